@@ -1,0 +1,141 @@
+"""Times the Python peers on one workload, printing a line of JSON for each.
+
+usage: peers.py TASK FOLDER
+
+FOLDER holds `x`, `y` and `w` as little-endian doubles; `x` is stored by column and starts with the
+intercept. A bootstrap's answer is its fit with the weights `w`.
+"""
+
+import json
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import polars_ds as pds
+import statsmodels.api as sm
+from glum import GeneralizedLinearRegressor
+from mapie.regression import CrossConformalRegressor
+from numpy.typing import NDArray
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.model_selection import PredefinedSplit
+from threadpoolctl import threadpool_limits
+
+Array = NDArray[np.float64]
+REPLICATES = 1000
+CORES = 2
+TOLERANCE = 1e-6
+
+
+def report(peer: str, seconds: float, answer: Any, timed: int | None = None) -> None:
+    line = {"peer": peer, "seconds": seconds, "answer": list(map(float, answer)), "timed": timed}
+    print(json.dumps(line), flush=True)
+
+
+def time_once(peer: str, work: Callable[[], Any]) -> None:
+    """The best of three runs, on all cores."""
+    best = float("inf")
+    for _ in range(3):
+        start = time.perf_counter()
+        answer = work()
+        best = min(best, time.perf_counter() - start)
+    report(peer, best, answer)
+
+
+def time_replicates(peer: str, refit: Callable[[Array], Array], checked: Array) -> None:
+    """Refits on one thread for about three seconds, scaled to all replicates on all cores."""
+    rng = np.random.default_rng(0)
+    with threadpool_limits(1):
+        answer = refit(checked)
+        start, done = time.perf_counter(), 0
+        while done < REPLICATES and (done < 3 or time.perf_counter() - start < 3):
+            refit(rng.poisson(1.0, len(checked)).astype(float))
+            done += 1
+        report(peer, (time.perf_counter() - start) * REPLICATES / done / CORES, answer, done)
+
+
+def warm_refit(model: Any, x: Array, y: Array) -> Callable[[Array], Array]:
+    """Refits from the full fit, on the rows that have weight."""
+    full = model.fit(x, y).coef_.copy()
+
+    def refit(weights: Array) -> Array:
+        kept = np.flatnonzero(weights)
+        model.coef_ = full.copy()
+        fitted = model.fit(x.take(kept, axis=0), y[kept], sample_weight=weights[kept])
+        return np.array(fitted.coef_, dtype=float).ravel()
+
+    return refit
+
+
+def sklearn_logistic(solver: str, warm: bool) -> Any:
+    return LogisticRegression(
+        C=np.inf, solver=solver, fit_intercept=False, tol=TOLERANCE, max_iter=9999, warm_start=warm
+    )
+
+
+def logistic_bootstrap(x: Array, y: Array, w: Array) -> None:
+    x = np.ascontiguousarray(x)
+    for solver in ["newton-cholesky", "lbfgs"]:
+        time_replicates(f"scikit-learn {solver}", warm_refit(sklearn_logistic(solver, True), x, y), w)
+    glum = GeneralizedLinearRegressor(
+        family="binomial", alpha=0, fit_intercept=False, gradient_tol=TOLERANCE, warm_start=True
+    )
+    time_replicates("glum", warm_refit(glum, x, y), w)
+
+
+def linear_bootstrap(x: Array, y: Array, w: Array) -> None:
+    x = np.ascontiguousarray(x)
+    models = {
+        "LinearRegression": LinearRegression(fit_intercept=False),
+        "Ridge(0)": Ridge(alpha=0, fit_intercept=False, solver="cholesky"),
+    }
+    for name, model in models.items():
+        time_replicates(f"scikit-learn {name}", warm_refit(model, x, y), w)
+
+
+def logistic_fit(x: Array, y: Array, _: Array) -> None:
+    x = np.ascontiguousarray(x)
+    for solver in ["newton-cholesky", "lbfgs"]:
+        model = sklearn_logistic(solver, False)
+        time_once(f"scikit-learn {solver}", lambda m=model: m.fit(x, y).coef_[0])  # type: ignore[misc]
+    time_once("statsmodels", lambda: sm.Logit(y, x, check_rank=False).fit(disp=0).params)
+
+
+def linear_hc3(x: Array, y: Array, _: Array) -> None:
+    names = [f"x{j}" for j in range(x.shape[1])]
+    frame = pl.DataFrame(x, schema=names).with_columns(y=y)
+    table = pds.lin_reg_report(*names, target="y", std_err="hc3").alias("table")
+    time_once("polars-ds", lambda: frame.select(table).unnest("table")["hc3_se"])
+    time_once("statsmodels", lambda: sm.OLS(y, x).fit(cov_type="HC3").bse)
+
+
+def cv_plus(x: Array, y: Array, folds: Array) -> None:
+    """Trains on the first half of the rows, in the given folds, and bounds the second half."""
+    half = len(y) // 2
+
+    def bands() -> Array:
+        model = CrossConformalRegressor(
+            LinearRegression(fit_intercept=False),
+            confidence_level=0.9,
+            method="plus",
+            cv=PredefinedSplit(folds[:half].astype(int)),
+        )
+        bounds = model.fit_conformalize(x[:half], y[:half]).predict_interval(x[half:])[1]
+        return np.array(bounds[:10, :, 0], dtype=float).ravel()
+
+    time_once("MAPIE", bands)
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    tasks = [logistic_bootstrap, linear_bootstrap, logistic_fit, linear_hc3, cv_plus]
+    x, y, w = (np.fromfile(Path(sys.argv[2]) / name, "<f8") for name in "xyw")
+    {task.__name__: task for task in tasks}[sys.argv[1]](x.reshape(-1, len(y)).T, y, w)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,171 @@
+//! How many independent units a target really rests on, and when that is too few.
+
+use std::ops::Range;
+
+use ci_linalg::vector::{dot, update};
+use ci_linalg::{Columns, blocks, multiply, sum_over_rows};
+use ci_models::{Linearization, Solution};
+
+use crate::target::{gradients, with_coefficients};
+use crate::{Shortage, Units};
+
+// These three limits were settled by the coverage study; see docs/choosing-a-method.md.
+const LEAST_UNITS: f64 = 5.0;
+const LEAST_EVENTS: f64 = 10.0;
+const LEAST_IN_TAIL: f64 = 1.0;
+
+/// Targets measured in one pass over the rows.
+const AT_ONCE: usize = 32;
+
+/// Sums over units of a target's share of the information, `s`, and its influence value, `l`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Support {
+    share: f64,
+    share_squared: f64,
+    influence_squared: f64,
+    influence_cubed: f64,
+}
+
+impl Support {
+    /// The support of each target, given its gradient.
+    pub fn of(fit: &Linearization, units: &Units, gradients: &[Vec<f64>]) -> Vec<Self> {
+        let of_some = |gradients: &[Vec<f64>]| {
+            let reaches: Vec<Vec<f64>> = gradients.iter().map(|c| fit.reach(c)).collect();
+            let reaches = Columns::from_fn(fit.data().rank(), reaches.len(), |i, t| reaches[t][i]);
+            match units {
+                Units::Rows => over_rows(fit, &reaches),
+                _ => over_groups(fit, units, &reaches),
+            }
+        };
+        gradients.chunks(AT_ONCE).flat_map(of_some).collect()
+    }
+
+    /// The fewest degrees of freedom among the coefficients that have enough units.
+    pub fn least_degrees(fit: &Linearization, units: &Units, solution: &Solution) -> Option<f64> {
+        let gradients = with_coefficients(solution, |targets| gradients(targets, solution));
+        let supports = Self::of(fit, units, &gradients).into_iter().zip(solution.coefficients());
+        supports
+            .filter(|(support, value)| {
+                value.finite().is_some() && support.shortage(Some(fit)).is_none()
+            })
+            .map(|(support, _)| support.degrees_of_freedom())
+            .min_by(f64::total_cmp)
+    }
+
+    /// The support given by units of equal share with these influence values.
+    pub fn even(influences: &[f64], units: usize) -> Self {
+        let sum = |power| influences.iter().map(|l| l.powi(power)).sum();
+        let share = units as f64;
+        Self { share, share_squared: share, influence_squared: sum(2), influence_cubed: sum(3) }
+    }
+
+    /// The target's own sample size, `(Σ s)² / Σ s²`.
+    pub fn size(&self) -> f64 {
+        let size = self.share / self.share_squared * self.share;
+        if size.is_finite() { size.max(1.0) } else { 1.0 }
+    }
+
+    /// Degrees of freedom for a variance estimated from the units.
+    pub fn degrees_of_freedom(&self) -> f64 {
+        (self.size() - 1.0).max(1.0)
+    }
+
+    /// The sandwich standard error, without corrections.
+    pub fn std_error(&self) -> f64 {
+        self.influence_squared.sqrt()
+    }
+
+    /// Efron's (1987) acceleration, `Σ l³ / (6 (Σ l²)^1.5)`.
+    pub fn acceleration(&self) -> f64 {
+        let acceleration = self.influence_cubed / (6.0 * self.influence_squared.powf(1.5));
+        if acceleration.is_finite() { acceleration } else { 0.0 }
+    }
+
+    /// Why a method that learns the noise from the units cannot keep its level, if it cannot.
+    pub fn shortage(&self, fit: Option<&Linearization>) -> Option<Shortage> {
+        // Five equal units must count as five, whatever the rounding.
+        let size = self.size() * (1.0 + 1e-9);
+        let events = fit.and_then(Linearization::events).filter(|&events| events < LEAST_EVENTS);
+        let tail = fit.and_then(Linearization::quantile).map(|tau| size * tau.min(1.0 - tau));
+        (events.map(Shortage::Events))
+            .or((size < LEAST_UNITS).then_some(Shortage::Units(size)))
+            .or(tail.filter(|&tail| tail < LEAST_IN_TAIL).map(Shortage::Tail))
+    }
+
+    /// Adds units with these shares and influence values, each made of `copies` equal ones.
+    fn add(&mut self, shares: &[f64], influences: &[f64], copies: Option<&[f64]>) {
+        let per_copy = |values: &[f64]| {
+            let mut values = values.to_vec();
+            if let Some(copies) = copies {
+                update(&mut values, copies, |value, copies| value / copies.max(1.0));
+            }
+            values
+        };
+        let mut each = per_copy(influences);
+        self.share += shares.iter().sum::<f64>();
+        self.share_squared += dot(shares, &per_copy(shares));
+        self.influence_squared += dot(influences, &each);
+        each.iter_mut().for_each(|l| *l *= *l);
+        self.influence_cubed += dot(influences, &each);
+    }
+
+    fn merge(self, other: Self) -> Self {
+        Self {
+            share: self.share + other.share,
+            share_squared: self.share_squared + other.share_squared,
+            influence_squared: self.influence_squared + other.influence_squared,
+            influence_cubed: self.influence_cubed + other.influence_cubed,
+        }
+    }
+}
+
+/// Calls `visit` with each block of `rows`, each target, and the rows' shares and influences.
+fn for_each_block(
+    fit: &Linearization,
+    reaches: &Columns,
+    rows: Range<usize>,
+    mut visit: impl FnMut(&Range<usize>, usize, &[f64], &[f64]),
+) {
+    for rows in blocks(rows) {
+        let mut shares = multiply(fit.data().z().block(&rows), reaches.view());
+        let mut influences = shares.clone();
+        for t in 0..reaches.columns() {
+            update(shares.column_mut(t), &fit.curvatures()[rows.clone()], |a, h| a * a * h);
+            update(influences.column_mut(t), &fit.scores()[rows.clone()], |a, score| -a * score);
+            visit(&rows, t, shares.column(t), influences.column(t));
+        }
+    }
+}
+
+fn over_rows(fit: &Linearization, reaches: &Columns) -> Vec<Support> {
+    let part = |rows| {
+        let mut supports = vec![Support::default(); reaches.columns()];
+        for_each_block(fit, reaches, rows, |rows, t, shares, influences| {
+            supports[t].add(shares, influences, fit.data().counts().map(|k| &k[rows.clone()]));
+        });
+        supports
+    };
+    let merge = |a: Vec<Support>, b| a.into_iter().zip(b).map(|(a, b)| a.merge(b)).collect();
+    sum_over_rows(fit.data().rows(), part, merge)
+}
+
+fn over_groups(fit: &Linearization, units: &Units, reaches: &Columns) -> Vec<Support> {
+    let rows = fit.data().rows();
+    let label = units.labels(rows);
+    let mut unit_shares = Columns::zeros(units.count(rows), reaches.columns());
+    let mut unit_influences = unit_shares.clone();
+    for_each_block(fit, reaches, 0..rows, |rows, t, shares, influences| {
+        let (unit_shares, unit_influences) =
+            (unit_shares.column_mut(t), unit_influences.column_mut(t));
+        for (k, unit) in rows.clone().map(&label).enumerate() {
+            unit_shares[unit] += shares[k];
+            unit_influences[unit] += influences[k];
+        }
+    });
+    let total = |t| {
+        let mut support = Support::default();
+        support.add(unit_shares.column(t), unit_influences.column(t), None);
+        support
+    };
+    (0..reaches.columns()).map(total).collect()
+}

@@ -1,0 +1,204 @@
+//! Arithmetic on slices, compiled for several instruction sets and chosen at run time.
+
+use pulp::{Arch, Simd, WithSimd};
+
+/// Runs `work` with the machine's widest vector instructions enabled.
+///
+/// Only inlined code benefits, so mark the closure and what it calls `#[inline(always)]`.
+#[inline(always)]
+pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    Arch::new().dispatch(work)
+}
+
+/// The inner product of two slices of one length.
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    struct Dot<'a>(&'a [f64], &'a [f64]);
+    impl WithSimd for Dot<'_> {
+        type Output = f64;
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> f64 {
+            let ((a, a_rest), (b, b_rest)) = (S::as_simd_f64s(self.0), S::as_simd_f64s(self.1));
+            let ((a_fours, a), (b_fours, b)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+            let mut sums = [simd.splat_f64s(0.0); 4];
+            for (a, b) in a_fours.iter().zip(b_fours) {
+                for k in 0..4 {
+                    sums[k] = simd.mul_add_e_f64s(a[k], b[k], sums[k]);
+                }
+            }
+            let mut sum =
+                simd.add_f64s(simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3]));
+            for (&a, &b) in a.iter().zip(b) {
+                sum = simd.mul_add_e_f64s(a, b, sum);
+            }
+            a_rest.iter().zip(b_rest).fold(simd.reduce_sum_f64s(sum), |sum, (a, b)| sum + a * b)
+        }
+    }
+    assert_eq!(a.len(), b.len());
+    if a.len() < 8 {
+        return a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + a * b);
+    }
+    Arch::new().dispatch(Dot(a, b))
+}
+
+/// The Euclidean length.
+pub fn norm(a: &[f64]) -> f64 {
+    dot(a, a).sqrt()
+}
+
+/// Replaces each `out[i]` by `f(out[i], with[i])`.
+#[inline(always)]
+pub fn update<T: Copy>(out: &mut [f64], with: &[T], f: impl Fn(f64, T) -> f64) {
+    assert_eq!(out.len(), with.len());
+    vectorized(
+        #[inline(always)]
+        || {
+            for (out, &with) in out.iter_mut().zip(with) {
+                *out = f(*out, with);
+            }
+        },
+    );
+}
+
+/// Adds `factor * a` to `out`.
+pub fn add_scaled(out: &mut [f64], factor: f64, a: &[f64]) {
+    if out.len() < 8 {
+        return out.iter_mut().zip(a).for_each(|(out, a)| *out += factor * a);
+    }
+    update(out, a, move |out, a| out + factor * a);
+}
+
+/// The sum of two vectors, in the storage of the first.
+pub fn add(mut a: Vec<f64>, b: Vec<f64>) -> Vec<f64> {
+    add_scaled(&mut a, 1.0, &b);
+    a
+}
+
+/// The position of the largest value, if that is above zero. No value may be NaN.
+pub fn largest_positive(values: &[f64]) -> Option<usize> {
+    struct Largest<'a>(&'a [f64]);
+    impl WithSimd for Largest<'_> {
+        type Output = Option<usize>;
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> Option<usize> {
+            let (head, rest) = S::as_simd_f64s(self.0);
+            let (pairs, odd) = head.as_chunks::<2>();
+            let mut most = [simd.splat_f64s(0.0); 2];
+            for pair in pairs {
+                most = [simd.max_f64s(most[0], pair[0]), simd.max_f64s(most[1], pair[1])];
+            }
+            for &lanes in odd {
+                most[0] = simd.max_f64s(most[0], lanes);
+            }
+            let most = simd.reduce_max_f64s(simd.max_f64s(most[0], most[1]));
+            let most = rest.iter().fold(most, |most, &v| if v > most { v } else { most });
+            if most <= 0.0 {
+                return None;
+            }
+            // A sum has no branch to mispredict, and is the position unless the largest is tied.
+            let mut sum = 0_usize;
+            for (i, &v) in self.0.iter().enumerate() {
+                sum += if v == most { i } else { 0 };
+            }
+            if self.0.get(sum) == Some(&most) {
+                return Some(sum);
+            }
+            self.0.iter().position(|&v| v == most)
+        }
+    }
+    Arch::new().dispatch(Largest(values))
+}
+
+/// `exp(x)` as a fraction `(numerator, denominator)`, for `x` held within ±700.
+///
+/// This is the (5, 5) Padé approximant after range reduction, with a relative error under 2e-15.
+/// It has no branch, so loops over it vectorise, and callers that divide anyway pay for one
+/// division, not two.
+#[inline(always)]
+pub fn exp_fraction(x: f64) -> (f64, f64) {
+    // Adding this rounds to a whole number, and leaves its biased exponent in the low bits.
+    const ROUNDER: f64 = 6_755_399_441_055_744.0 + 1023.0;
+    const LN_2_HIGH: f64 = 0.693_147_180_369_123_8;
+    const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
+    let x = x.clamp(-700.0, 700.0);
+    let rounded = x * std::f64::consts::LOG2_E + ROUNDER;
+    let whole = rounded - ROUNDER;
+    let r = (x - whole * LN_2_HIGH) - whole * LN_2_LOW;
+    let square = r * r;
+    let even = 1.0 + square * (1.0 / 9.0 + square * (1.0 / 1008.0));
+    let odd = r * (0.5 + square * (1.0 / 72.0 + square * (1.0 / 30240.0)));
+    (f64::from_bits(rounded.to_bits() << 52) * (even + odd), even - odd)
+}
+
+/// `exp(x) - 1` as a fraction, in single precision, for `x` held within ±60. It keeps its relative
+/// accuracy near zero; see [`exp_fraction`].
+#[inline(always)]
+pub fn exp_m1_fraction(x: f32) -> (f32, f32) {
+    const ROUNDER: f32 = 12_582_912.0 + 127.0;
+    let x = x.clamp(-60.0, 60.0);
+    let rounded = x * std::f32::consts::LOG2_E + ROUNDER;
+    let r = x - (rounded - ROUNDER) * std::f32::consts::LN_2;
+    let (power, square) = (f32::from_bits(rounded.to_bits() << 23), r * r);
+    let (even, odd) = (1.0 + square * 0.1, r * (0.5 + square * (1.0 / 120.0)));
+    ((power - 1.0) * (even + odd) + (odd + odd), even - odd)
+}
+
+/// Replaces each `out[i]` by `f(out[i], a[i], b[i])`, in single precision.
+#[inline(always)]
+pub fn update_single(out: &mut [f32], a: &[f32], b: &[f32], f: impl Fn(f32, f32, f32) -> f32) {
+    assert!(out.len() == a.len() && out.len() == b.len());
+    vectorized(
+        #[inline(always)]
+        || {
+            for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
+                *out = f(*out, a, b);
+            }
+        },
+    );
+}
+
+/// `y - a·b` with the rounding error of twice the precision (Ogita, Rump and Oishi's Dot2).
+pub fn exact_residual(y: f64, products: impl Iterator<Item = (f64, f64)>) -> f64 {
+    let (mut sum, mut lost) = (y, 0.0);
+    for (a, b) in products {
+        let product = -a * b;
+        let next = sum + product;
+        let kept = next - sum;
+        lost += (-a).mul_add(b, -product) + ((sum - (next - kept)) + (product - kept));
+        sum = next;
+    }
+    sum + lost
+}
+
+/// Takes out of `v` its parts along the orthonormal `basis`, and returns their sizes.
+pub fn orthogonalize(v: &mut [f64], basis: &[Vec<f64>]) -> Vec<f64> {
+    let mut parts = vec![0.0; basis.len()];
+    // One sweep leaves an error in proportion to what it cancelled; a second removes that.
+    for _ in 0..2 {
+        for (part, q) in parts.iter_mut().zip(basis) {
+            let along = dot(q, v);
+            add_scaled(v, -along, q);
+            *part += along;
+        }
+    }
+    parts
+}
+
+/// Scales `v` to length 1, unless it is zero, and returns the length that it had.
+pub fn normalize(v: &mut [f64]) -> f64 {
+    let length = norm(v);
+    if length > 0.0 {
+        v.iter_mut().for_each(|v| *v /= length);
+    }
+    length
+}
+
+/// An orthonormal basis for the span of independent `vectors`.
+pub fn orthonormal(vectors: impl IntoIterator<Item = Vec<f64>>) -> Vec<Vec<f64>> {
+    let mut basis = Vec::new();
+    for mut v in vectors {
+        orthogonalize(&mut v, &basis);
+        normalize(&mut v);
+        basis.push(v);
+    }
+    basis
+}

@@ -1,0 +1,103 @@
+//! Kernels against plain loops and closed forms.
+
+use ci_linalg::faer::{Mat, mat};
+use ci_linalg::vector::{dot, exact_residual, exp_fraction, largest_positive};
+use ci_linalg::{Cholesky, Columns, NonFinite, Whitened, project_on_cone};
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+fn random(rows: usize, columns: usize, seed: u64) -> Mat<f64> {
+    let mut rng = Pcg64Mcg::seed_from_u64(seed);
+    Mat::from_fn(rows, columns, |_, j| if j == 0 { 1.0 } else { rng.random_range(-1.0..1.0) })
+}
+
+fn columns(x: &Mat<f64>) -> Columns {
+    Columns::from_fn(x.nrows(), x.ncols(), |i, j| x[(i, j)])
+}
+
+#[test]
+fn products_match_plain_loops_at_every_length() {
+    for rows in (1..80).chain([255, 256, 257, 5000]) {
+        let (x, v) = (random(rows, 5, rows as u64), [0.5, -1.0, 2.0, 0.25, 3.0]);
+        let z = columns(&x);
+        let product = z.times(&v);
+        for i in 0..rows {
+            assert!((product[i] - (0..5).map(|j| x[(i, j)] * v[j]).sum::<f64>()).abs() < 1e-14);
+        }
+        let plain: f64 = (0..rows).map(|i| x[(i, 3)] * product[i]).sum();
+        assert!((z.transpose_times(&product)[3] - plain).abs() < 1e-11);
+        let plain: f64 = (0..rows).map(|i| x[(i, 1)] * x[(i, 4)] * product[i]).sum();
+        assert!((z.weighted_gram(&product)[(1, 4)] - plain).abs() < 1e-11);
+        let most = (0..rows).max_by(|&a, &b| product[a].total_cmp(&product[b]));
+        assert_eq!(largest_positive(&product), most.filter(|&i| product[i] > 0.0));
+    }
+    assert!(matches!(largest_positive(&[0.0, 2.0, 1.0, 2.0]), Some(1 | 3)));
+}
+
+#[test]
+fn exp_is_accurate_over_its_range() {
+    for step in -70_000..=70_000 {
+        let x = f64::from(step) * 0.009_999;
+        let (numerator, denominator) = exp_fraction(x);
+        assert!((numerator / denominator / x.exp() - 1.0).abs() < 2e-15, "{x}");
+    }
+}
+
+#[test]
+fn exact_residual_survives_cancellation() {
+    let near_one = 1.0 + 2.0_f64.powi(-30);
+    let residual = exact_residual(1.0 + 2.0_f64.powi(-29), [(near_one, near_one)].into_iter());
+    assert_eq!(residual, -(2.0_f64.powi(-60)));
+}
+
+#[test]
+fn whitening_drops_later_columns_in_any_units() {
+    for (rows, scale) in [(9, 1.0), (50, 1e-170), (50, 1e170), (7000, 1e9)] {
+        let base = random(rows, 4, 1);
+        let x = Mat::from_fn(rows, 7, |i, j| match j {
+            0 | 1 => base[(i, j)],
+            2 => 7.0,
+            3 => scale * base[(i, 2)],
+            4 => 3.0 * base[(i, 1)] - base[(i, 2)] + 2.0,
+            5 => 0.0,
+            _ => 1.7e12 + 1e3 * base[(i, 3)],
+        });
+        let weights: Vec<f64> = (0..rows).map(|i| (i % 5) as f64).collect();
+        let whitened = Whitened::new(x.as_ref(), &weights).unwrap();
+        assert_eq!(whitened.aliased(), [false, false, true, false, true, true, false]);
+        let gram = whitened.z().weighted_gram(&weights) / weights.iter().sum::<f64>();
+        assert!((gram - Mat::<f64>::identity(4, 4)).norm_max() < 1e-12);
+        let back = &x * whitened.transform().view() - whitened.z().view();
+        assert!(back.subcols(0, 3).norm_max() < 1e-12 && back.norm_max() < 1e-5);
+    }
+}
+
+#[test]
+fn whitening_names_a_value_that_is_not_finite() {
+    for bad in [f64::NAN, f64::INFINITY] {
+        let mut x = random(300, 3, 2);
+        x[(271, 2)] = bad;
+        let error = Whitened::new(x.as_ref(), &[1.0; 300]).unwrap_err();
+        assert_eq!(error, NonFinite { row: 271, column: 2 });
+    }
+}
+
+#[test]
+fn cholesky_solves_and_finds_the_null_space() {
+    let gram = mat![[2.0, 1.0, 3.0], [1.0, 2.0, 3.0], [3.0, 3.0, 6.0]];
+    let factor = Cholesky::revealing_rank(gram.as_ref());
+    assert_eq!(factor.rank(), 2);
+    assert!((dot(&factor.null_space()[0], &[1.0, 1.0, -1.0]).abs() - 3.0_f64.sqrt()).abs() < 1e-14);
+    let back = columns(&gram).times(&factor.solve(&[1.0, 2.0, 3.0]));
+    assert!(back.iter().zip([1.0, 2.0, 3.0]).all(|(a, b)| (a - b).abs() < 1e-14));
+    let whole = Cholesky::with_rank(gram.submatrix(0, 0, 2, 2), 2);
+    assert!((whole.log_determinant() - 3.0_f64.ln()).abs() < 1e-14);
+}
+
+#[test]
+fn cone_projection_tells_inside_from_outside() {
+    let rays = columns(&mat![[1.0, 0.0], [0.6, 0.8], [0.8, 0.6]]);
+    assert!(project_on_cone(&rays, &[2.0, 1.0]).outward.is_none());
+    let outward = project_on_cone(&rays, &[0.0, 1.0]).outward.unwrap();
+    assert!((outward[0] + 0.8).abs() < 1e-14 && (outward[1] - 0.6).abs() < 1e-14);
+}

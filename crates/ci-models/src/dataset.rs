@@ -1,0 +1,229 @@
+//! Checked and whitened data, shared by every fit to it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ci_linalg::faer::{Mat, MatRef};
+use ci_linalg::vector::add_scaled;
+use ci_linalg::{Cholesky, Columns, Whitened};
+
+use crate::{Error, Input, Result};
+
+/// Designs up to this many entries are kept, to polish least squares against them.
+const KEPT_ENTRIES: usize = 1 << 20;
+/// Sizes past this would overflow when squared and summed.
+const LARGEST: f64 = 1e100;
+const FINITE: &str = "a finite number (at most 1e100 in size)";
+
+/// A design matrix and what belongs to each of its rows.
+///
+/// ```
+/// use ci_models::{Linear, Model, Observations, faer::Mat};
+///
+/// let x = Mat::full(3, 1, 1.0);
+/// let data = Observations::new(x.as_ref(), &[1.0, 2.0, 6.0]).counts(&[2.0, 1.0, 1.0]).prepare()?;
+/// assert_eq!(data.size(), 4.0);
+/// assert!((Linear.fit_to(&data)?.solution().values()[0] - 2.5).abs() < 1e-14);
+/// # Ok::<(), ci_models::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Observations<'a> {
+    x: MatRef<'a, f64>,
+    y: &'a [f64],
+    weights: Option<&'a [f64]>,
+    counts: Option<&'a [f64]>,
+    offset: Option<&'a [f64]>,
+}
+
+impl<'a> Observations<'a> {
+    /// Rows of `x`, which includes any intercept column, with their responses.
+    pub fn new(x: MatRef<'a, f64>, y: &'a [f64]) -> Self {
+        Self { x, y, weights: None, counts: None, offset: None }
+    }
+
+    /// Multiplies each row's loss, as R's `weights=` does. A row of weight zero does not count.
+    pub fn weights(self, weights: impl Into<Option<&'a [f64]>>) -> Self {
+        Self { weights: weights.into(), ..self }
+    }
+
+    /// Lets each row stand for this many identical rows.
+    pub fn counts(self, counts: impl Into<Option<&'a [f64]>>) -> Self {
+        Self { counts: counts.into(), ..self }
+    }
+
+    /// Adds a known amount to each row's linear predictor.
+    pub fn offset(self, offset: impl Into<Option<&'a [f64]>>) -> Self {
+        Self { offset: offset.into(), ..self }
+    }
+
+    /// Checks the values and whitens the design.
+    pub fn prepare(self) -> Result<Arc<Dataset>> {
+        let (rows, terms) = self.x.shape();
+        check(Input::Response, Some(self.y), rows, FINITE, |v| v.abs() <= LARGEST)?;
+        check(Input::Offset, self.offset, rows, FINITE, |v| v.abs() <= LARGEST)?;
+        check_weights(self.weights, rows)?;
+        let whole = |k: f64| (0.0..=1e12).contains(&k) && k.fract() == 0.0;
+        check(
+            Input::Counts,
+            self.counts,
+            rows,
+            "a whole number, not negative nor over 1e12",
+            whole,
+        )?;
+
+        let mut weights = self.weights.map_or_else(|| vec![1.0; rows], <[f64]>::to_vec);
+        if let Some(counts) = self.counts {
+            weights.iter_mut().zip(counts).for_each(|(w, k)| *w *= k);
+        }
+        let count = |i: usize| self.counts.map_or(1.0, |counts| counts[i]);
+        let size: f64 = (0..rows).filter(|&i| weights[i] > 0.0).map(count).sum();
+        if size <= terms as f64 {
+            return Err(Error::TooFewRows { rows: size as usize, terms });
+        }
+        if terms == 0 {
+            return Err(Error::NoTerms);
+        }
+        let whitened = Whitened::new(self.x, &weights)?;
+        if whitened.z().columns() == 0 {
+            return Err(Error::NoTerms);
+        }
+        Ok(Arc::new(Dataset {
+            aliased: whitened.aliased().into(),
+            longest_row: whitened.squared_norms().iter().copied().fold(0.0, f64::max).sqrt(),
+            whitened,
+            original: (rows * terms <= KEPT_ENTRIES).then(|| self.x.to_owned()),
+            y: self.y.to_vec(),
+            total_weight: weights.iter().sum(),
+            weights,
+            counts: self.counts.map(<[f64]>::to_vec),
+            offset: self.offset.map(<[f64]>::to_vec),
+            size,
+        }))
+    }
+}
+
+pub(crate) fn check(
+    input: Input,
+    values: Option<&[f64]>,
+    rows: usize,
+    expected: &'static str,
+    allowed: impl Fn(f64) -> bool,
+) -> Result<()> {
+    let Some(values) = values else { return Ok(()) };
+    if values.len() != rows {
+        return Err(Error::Shape { input, found: values.len(), rows });
+    }
+    match values.iter().position(|&v| !allowed(v)) {
+        Some(row) => Err(Error::Value { input, row, value: values[row], expected }),
+        None => Ok(()),
+    }
+}
+
+fn check_weights(weights: Option<&[f64]>, rows: usize) -> Result<()> {
+    let allowed = |w| (0.0..=LARGEST).contains(&w);
+    check(Input::Weights, weights, rows, "finite and not negative", allowed)
+}
+
+/// [`Observations`] made ready for fitting. Several models can share one.
+#[derive(Debug)]
+pub struct Dataset {
+    pub(crate) whitened: Whitened,
+    pub(crate) aliased: Arc<[bool]>,
+    pub(crate) longest_row: f64,
+    pub(crate) original: Option<Mat<f64>>,
+    pub(crate) total_weight: f64,
+    pub(crate) offset: Option<Vec<f64>>,
+    y: Vec<f64>,
+    weights: Vec<f64>,
+    counts: Option<Vec<f64>>,
+    size: f64,
+}
+
+impl Dataset {
+    /// The number of rows stored.
+    pub fn rows(&self) -> usize {
+        self.y.len()
+    }
+
+    /// The sample size: rows of positive weight, each as often as its count says.
+    pub fn size(&self) -> f64 {
+        self.size
+    }
+
+    /// The number of columns that are not aliased.
+    pub fn rank(&self) -> usize {
+        self.z().columns()
+    }
+
+    /// The design in whitened coordinates.
+    pub fn z(&self) -> &Columns {
+        self.whitened.z()
+    }
+
+    /// The response.
+    pub fn y(&self) -> &[f64] {
+        &self.y
+    }
+
+    /// Each row's weight times its count.
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+
+    /// How many rows each row stands for, if that was given.
+    pub fn counts(&self) -> Option<&[f64]> {
+        self.counts.as_deref()
+    }
+
+    /// The matrix that takes whitened coefficients to those of the design.
+    pub fn transform(&self) -> &Columns {
+        self.whitened.transform()
+    }
+
+    /// A gradient with respect to the coefficients, in whitened coordinates.
+    pub fn whiten_gradient(&self, gradient: &[f64]) -> Vec<f64> {
+        self.whitened.transform().transpose_times(gradient)
+    }
+
+    pub(crate) fn offset_at(&self, row: usize) -> f64 {
+        self.offset.as_ref().map_or(0.0, |offset| offset[row])
+    }
+
+    pub(crate) fn add_offset(&self, rows: &Range<usize>, eta: &mut [f64]) {
+        if let Some(offset) = &self.offset {
+            add_scaled(eta, 1.0, &offset[rows.clone()]);
+        }
+    }
+
+    /// Writes the linear predictor of `rows` at the whitened coefficients `point`.
+    pub(crate) fn predictor(&self, point: &[f64], rows: &Range<usize>, eta: &mut [f64]) {
+        self.z().times_into(rows.start, point, eta);
+        self.add_offset(rows, eta);
+    }
+
+    /// The whitened coefficients of the least-squares fit to `values`.
+    pub(crate) fn regress(&self, values: impl Iterator<Item = f64>) -> Vec<f64> {
+        let scale = 1.0 / self.total_weight;
+        let weighted: Vec<f64> = values.zip(&self.weights).map(|(v, w)| v * w * scale).collect();
+        self.z().transpose_times(&weighted)
+    }
+
+    /// The data's own weights times a refit's.
+    pub(crate) fn reweighted(&self, multipliers: &[f64]) -> Result<Vec<f64>> {
+        check_weights(Some(multipliers), self.rows())?;
+        Ok(self.weights.iter().zip(multipliers).map(|(w, m)| w * m).collect())
+    }
+
+    /// The directions in which the coefficients can move without changing a row that `keeps` picks.
+    pub(crate) fn null_space(&self, keeps: impl Fn(usize) -> bool) -> Vec<Vec<f64>> {
+        let kept: Vec<f64> =
+            self.weights.iter().enumerate().map(|(i, &w)| if keeps(i) { w } else { 0.0 }).collect();
+        Cholesky::revealing_rank(self.z().weighted_gram(&kept).as_ref()).null_space()
+    }
+}
+
+/// The weighted mean, or zero if no row has weight.
+pub(crate) fn weighted_mean(values: &[f64], weights: &[f64]) -> f64 {
+    let total: f64 = weights.iter().sum();
+    if total > 0.0 { ci_linalg::vector::dot(values, weights) / total } else { 0.0 }
+}

@@ -1,0 +1,187 @@
+//! The whole quantile problem: its starting point, and the proof that a vertex is optimal.
+
+use std::ops::Range;
+
+use ci_linalg::vector::{add, add_scaled, dot, norm, update};
+use ci_linalg::{BLOCK_ROWS, Columns, blocks, fill_rows, sum_over_rows};
+
+use super::basis::Basis;
+use super::local::{Local, TINY};
+use super::{descent, simplex};
+use crate::{Error, Quantile, Result};
+
+/// Residuals are perturbed by this share of their typical size, to break ties.
+const PERTURBATION: f64 = 1e-9;
+/// A residual under this share of the terms that make it up is a tie.
+const ROUNDING: f64 = 1e-14;
+
+#[derive(Clone, Copy)]
+pub(super) struct Problem<'a> {
+    pub loss: Quantile,
+    pub z: &'a Columns,
+    pub squared_norms: &'a [f64],
+    pub targets: &'a [f64],
+    pub weights: &'a [f64],
+}
+
+/// A point, with the objective there and the view from it.
+pub(super) struct Station<'a> {
+    pub point: Vec<f64>,
+    pub basis: Basis,
+    pub local: Local<'a>,
+    pub objective: f64,
+}
+
+/// A fixed number in [-0.5, 0.5) for each row, with no pattern that a design could share.
+fn scatter(row: usize) -> f64 {
+    let mut bits = (row as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    bits = (bits ^ (bits >> 31)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    f64::from_bits((bits ^ (bits >> 29)) >> 12 | 1.0_f64.to_bits()) - 1.5
+}
+
+impl<'a> Problem<'a> {
+    /// The optimum, from a rough `start` such as least squares.
+    pub fn solve_cold(self, start: Vec<f64>) -> Result<Station<'a>> {
+        let (rows, terms, tau) = (self.z.rows() as f64, self.z.columns(), self.loss.tau());
+        // A fit to m rows misses by spread / sqrt(m) in probability; this m makes the least work.
+        let spread = (tau * (1.0 - tau) * terms as f64).sqrt();
+        let sample =
+            (3.0 * rows * spread).powf(2.0 / 3.0).max(10.0 * terms as f64 / tau.min(1.0 - tau));
+        let near = 8.0 * rows * spread / sample.sqrt();
+        if sample + near > 0.4 * rows {
+            return self.solve(start, Basis::empty(terms), self.z.rows());
+        }
+        let start = self.solve_sample(sample, start)?;
+        self.solve(start, Basis::empty(terms), near as usize)
+    }
+
+    /// The optimum for about `size` rows, drawn in proportion to leverage to keep rare levels.
+    fn solve_sample(self, size: f64, start: Vec<f64>) -> Result<Vec<f64>> {
+        let rate = size / dot(self.weights, self.squared_norms);
+        let chance = |i: usize| (rate * self.weights[i] * self.squared_norms[i]).min(1.0);
+        let rows: Vec<usize> =
+            (0..self.z.rows()).filter(|&i| scatter(i) + 0.5 < chance(i)).collect();
+        let pick =
+            |value: &dyn Fn(usize) -> f64| rows.iter().map(|&i| value(i)).collect::<Vec<_>>();
+        let sample = Problem {
+            loss: self.loss,
+            z: &self.z.gather(&rows),
+            squared_norms: &pick(&|i| self.squared_norms[i]),
+            targets: &pick(&|i| self.targets[i]),
+            weights: &pick(&|i| self.weights[i] / chance(i)),
+        };
+        let terms = start.len();
+        Ok(sample.solve(start, Basis::empty(terms), rows.len())?.point)
+    }
+
+    /// The optimum, given that about `count` rows lie between it and `point`.
+    pub fn solve(self, point: Vec<f64>, basis: Basis, mut count: usize) -> Result<Station<'a>> {
+        let mut rounding = ROUNDING;
+        let mut here = self.station(point, basis, rounding);
+        for _ in 0..40 {
+            if here.is_optimal() {
+                return Ok(here);
+            }
+            let step = if count < self.z.rows() / 2 {
+                let (near, _) = here.local.nearest(count, f64::sqrt);
+                let step = descent::solve(here.local.collapsed(&near));
+                step.map(|step| (step.change, step.basis.within(&near.rows)))
+            } else {
+                let (residuals, gradient) =
+                    (here.local.residuals.clone(), here.local.gradient.clone());
+                let step = descent::solve(Local { residuals, gradient, ..here.local });
+                step.map(|step| (step.change, step.basis))
+            };
+            count = count.saturating_mul(2);
+            let Some((mut point, basis)) = step else { continue };
+            add_scaled(&mut point, 1.0, &here.point);
+            // If ties keep the proof from closing, rounding must have hidden some of them.
+            rounding = (4.0 * rounding).min(PERTURBATION);
+            let next = self.station(point, basis, rounding);
+            if next.objective <= here.objective * (1.0 + 1e-7) || count >= self.z.rows() {
+                here = next;
+            }
+        }
+        Err(Error::NotConverged)
+    }
+
+    /// Measures everything afresh at the vertex of `basis` nearest to `point`.
+    ///
+    /// Each residual is perturbed as if the targets had been, but keeps its true side if it has
+    /// one. So a vertex that is optimal for these residuals is optimal for the true ones.
+    fn station(self, mut point: Vec<f64>, basis: Basis, rounding: f64) -> Station<'a> {
+        let mut tilt = vec![0.0; point.len()];
+        for _ in 0..2 {
+            basis.interpolate(self.z, |i| self.targets[i], &mut point);
+            basis.interpolate(self.z, scatter, &mut tilt);
+        }
+        let size = norm(&point) + typical_size(self.targets, self.weights);
+        let exact = fill_rows(self.z.rows(), |rows, out| {
+            self.z.times_into(rows.start, &point, out);
+            let targets = &self.targets[rows.clone()];
+            for ((out, target), norm) in out.iter_mut().zip(targets).zip(&self.squared_norms[rows])
+            {
+                let residual = target - *out;
+                let is_tie = residual.abs() <= rounding * (target.abs() + size * norm.sqrt());
+                *out = if is_tie { 0.0 } else { residual };
+            }
+        });
+        let nudge = PERTURBATION * typical_size(&exact, self.weights);
+        let residuals = fill_rows(self.z.rows(), |rows, out| {
+            self.z.times_into(rows.start, &tilt, out);
+            for (out, i) in out.iter_mut().zip(rows) {
+                let nudged = exact[i] + nudge * (scatter(i) - *out);
+                let sided = if nudged * exact[i].signum() > 0.0 || exact[i] == 0.0 {
+                    nudged
+                } else {
+                    exact[i]
+                };
+                let sided = if sided.abs() > TINY { sided } else { TINY };
+                *out = if self.weights[i] > 0.0 { sided } else { f64::INFINITY };
+            }
+        });
+        let part = |rows: Range<usize>| {
+            let (mut gradient, mut objective) = (vec![0.0; point.len()], 0.0);
+            let mut scratch = [0.0; BLOCK_ROWS];
+            for rows in blocks(rows) {
+                let scores = &mut scratch[..rows.len()];
+                scores.copy_from_slice(&self.weights[rows.clone()]);
+                update(scores, &residuals[rows.clone()], |w, residual| {
+                    w * self.loss.slope(residual)
+                });
+                self.z.add_rows(rows.start, scores, &mut gradient);
+                objective -= dot(scores, &exact[rows]);
+            }
+            (gradient, objective)
+        };
+        let (gradient, objective) =
+            sum_over_rows(self.z.rows(), part, |a, b| (add(a.0, b.0), a.1 + b.1));
+        let Self { loss, z, squared_norms, weights, .. } = self;
+        let flat = 1e-12 * weights.iter().sum::<f64>();
+        let local = Local { loss, z, weights, squared_norms, residuals, gradient, flat };
+        Station { point, basis, local, objective: objective + 0.0 }
+    }
+}
+
+impl Station<'_> {
+    fn is_optimal(&self) -> bool {
+        simplex::is_optimal(&self.local, &self.basis)
+            && self.basis.free_directions().iter().all(|d| simplex::moves_no_row(&self.local, d))
+    }
+}
+
+/// The median size of some of the residuals that are not zero, or 1 if all are.
+pub(super) fn typical_size(residuals: &[f64], weights: &[f64]) -> f64 {
+    let stride = residuals.len().div_ceil(101).max(1);
+    let first_in = |start: usize| {
+        (start..residuals.len().min(start + stride))
+            .find(|&i| weights[i] > 0.0 && residuals[i] != 0.0)
+    };
+    let mut sizes: Vec<f64> = (0..residuals.len())
+        .step_by(stride)
+        .filter_map(first_in)
+        .map(|i| residuals[i].abs())
+        .collect();
+    let middle = sizes.len() / 2;
+    if sizes.is_empty() { 1.0 } else { *sizes.select_nth_unstable_by(middle, f64::total_cmp).1 }
+}

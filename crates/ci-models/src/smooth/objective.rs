@@ -1,0 +1,118 @@
+//! The weighted sum of a loss over the rows: the one place where a loss meets the design.
+
+use std::sync::Arc;
+
+use ci_linalg::faer::Mat;
+use ci_linalg::vector::{add, dot, update};
+use ci_linalg::{BLOCK_ROWS, Cholesky, Gram, blocks, fill_rows, sum_over_rows};
+
+use super::firth;
+use crate::{Dataset, Linearization, SmoothLoss};
+
+/// A function of whitened coefficients to minimise.
+#[derive(Clone, Copy)]
+pub(super) struct Objective<'a> {
+    pub data: &'a Dataset,
+    pub loss: &'a dyn SmoothLoss,
+    pub weights: &'a [f64],
+    /// The rank of the rows that have weight.
+    pub rank: usize,
+    pub firth: bool,
+}
+
+/// An objective to second order at one point.
+pub(super) struct Expansion {
+    pub gradient: Vec<f64>,
+    pub hessian: Cholesky,
+    /// The mean of the Hessian's diagonal.
+    pub information: f64,
+}
+
+impl Expansion {
+    pub fn new(gradient: Vec<f64>, hessian: &Mat<f64>, rank: usize) -> Self {
+        let information = hessian.diagonal().column_vector().sum() / gradient.len() as f64;
+        Self { gradient, hessian: Cholesky::with_rank(hessian.as_ref(), rank), information }
+    }
+}
+
+impl Objective<'_> {
+    /// The loss without any penalty.
+    pub fn loss_value(&self, point: &[f64]) -> f64 {
+        let part = |rows| {
+            let mut scratch = [0.0; BLOCK_ROWS];
+            let block_value = |rows: std::ops::Range<usize>| {
+                let eta = &mut scratch[..rows.len()];
+                self.data.predictor(point, &rows, eta);
+                self.loss.value(&self.data.y()[rows.clone()], eta);
+                dot(eta, &self.weights[rows])
+            };
+            blocks(rows).map(block_value).sum::<f64>()
+        };
+        sum_over_rows(self.data.rows(), part, |a, b| a + b)
+    }
+
+    pub fn value(&self, point: &[f64]) -> f64 {
+        self.loss_value(point) + if self.firth { firth::penalty(self, point) } else { 0.0 }
+    }
+
+    /// The expansion of the loss without any penalty, in one pass over the rows.
+    pub fn expand_loss(&self, point: &[f64]) -> Expansion {
+        let z = self.data.z();
+        let part = |rows| {
+            let (mut gradient, mut gram) = (vec![0.0; z.columns()], Gram::new(z.columns()));
+            let (mut first, mut second) = ([0.0; BLOCK_ROWS], [0.0; BLOCK_ROWS]);
+            for rows in blocks(rows) {
+                let (y, weights) = (&self.data.y()[rows.clone()], &self.weights[rows.clone()]);
+                let (scores, curvatures) = (&mut first[..y.len()], &mut second[..y.len()]);
+                self.data.predictor(point, &rows, scores);
+                curvatures.copy_from_slice(scores);
+                self.loss.gradient(y, scores);
+                self.loss.curvature(y, curvatures);
+                update(scores, weights, |score, w| score * w);
+                update(curvatures, weights, |curvature, w| curvature * w);
+                z.add_rows(rows.start, scores, &mut gradient);
+                gram.add(z.block(&rows), curvatures);
+            }
+            (gradient, gram)
+        };
+        let (gradient, gram) =
+            sum_over_rows(z.rows(), part, |a, b| (add(a.0, b.0), a.1.merge(b.1)));
+        Expansion::new(gradient, &gram.finish(), self.rank)
+    }
+
+    pub fn expand(&self, point: &[f64]) -> Expansion {
+        if self.firth { firth::expand(self, point) } else { self.expand_loss(point) }
+    }
+
+    /// Each row's weighted derivative, given the linear predictors.
+    pub fn scores(&self, eta: &[f64]) -> Vec<f64> {
+        self.per_row(eta, |y, eta| self.loss.gradient(y, eta))
+    }
+
+    /// Each row's weighted second derivative, given the linear predictors.
+    pub fn curvatures(&self, eta: &[f64]) -> Vec<f64> {
+        self.per_row(eta, |y, eta| self.loss.curvature(y, eta))
+    }
+
+    /// The scores and Hessian at `point`. `data` is this objective's own, for the result to share.
+    pub fn linearize(&self, data: &Arc<Dataset>, point: &[f64]) -> (Linearization, Cholesky) {
+        let eta = self.predictors(point);
+        let curvatures = self.curvatures(&eta);
+        let hessian = Cholesky::with_rank(data.z().weighted_gram(&curvatures).as_ref(), self.rank);
+        let mut linearization = Linearization::new(data, self.scores(&eta), curvatures, &hessian);
+        linearization.least_squares = self.loss.is_least_squares();
+        (linearization, hessian)
+    }
+
+    pub fn predictors(&self, point: &[f64]) -> Vec<f64> {
+        fill_rows(self.data.rows(), |rows, eta| self.data.predictor(point, &rows, eta))
+    }
+
+    fn per_row(&self, eta: &[f64], apply: impl Fn(&[f64], &mut [f64]) + Sync) -> Vec<f64> {
+        fill_rows(eta.len(), |rows, out| {
+            out.copy_from_slice(&eta[rows.clone()]);
+            apply(&self.data.y()[rows.clone()], out);
+            update(out, &self.weights[rows], |value, w| value * w);
+        })
+    }
+}
