@@ -57,6 +57,8 @@ pub struct Resampling {
     pub lost: usize,
     /// Replicates that count at plus or minus infinity.
     pub separated: usize,
+    /// The independent units that the target rests on, in effect.
+    pub units: f64,
     /// The standard deviation, over seeds, of the less certain finite bound.
     pub monte_carlo_error: Option<f64>,
 }

@@ -6,6 +6,8 @@
 //! | Inverse Hessian | [`Hessian`] | a smooth model |
 //! | Sandwich | [`Sandwich`] | a smooth or quantile model |
 //! | Profile likelihood | [`Profile`] | a smooth model |
+//! | Bands for new observations | [`band`] | any [`Estimator`] that predicts |
+//! | Rows that overturn a finding | [`Influence`] | a smooth model |
 //!
 //! [`Units`] say which rows are independent, and a [`Target`] says what an interval is for. Every
 //! [`Interval`] has a [`Status`], and gives no bounds where the method could not keep its level.
@@ -25,13 +27,18 @@
 //! # Ok::<(), ci_inference::Error>(())
 //! ```
 
+pub mod band;
 mod bootstrap;
+mod difference;
 pub mod distribution;
 mod error;
+mod influence;
 mod interval;
 mod level;
+mod marginal;
 mod profile;
 mod sandwich;
+mod stored;
 mod support;
 mod target;
 mod units;
@@ -42,11 +49,15 @@ pub use ci_models::{
     self as models, Estimate, Estimator, Firth, Linear, Logistic, Model, Observations, Poisson,
     Quantile, faer,
 };
+pub use difference::difference_test;
 pub use error::{Error, Result};
+pub use influence::{Conclusion, Influence, LeftOut, Removal};
 pub use interval::{Interval, Resampling, Shortage, Status};
 pub use level::Level;
+pub use marginal::{AverageEffect, Scenario};
 pub use profile::Profile;
 pub use sandwich::{Correction, Sandwich};
+pub use stored::Stored;
 pub use target::{Coefficient, Combination, Target};
 pub use units::{Clusters, Units};
 pub use wald::{Hessian, Wald};

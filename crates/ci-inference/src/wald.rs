@@ -7,6 +7,7 @@ use ci_linalg::vector::norm;
 use ci_linalg::{Columns, multiply};
 use ci_models::{Fit, Linearization, Solution};
 
+use crate::stored::{Covariance, Kept, Stored};
 use crate::support::Support;
 use crate::target::{gradients, with_coefficients};
 use crate::{Interval, Level, Target, Units};
@@ -70,25 +71,26 @@ impl<'a> Wald<'a> {
         self.root.view() * self.root.view().transpose()
     }
 
-    /// A matrix `R` whose `R R'` is the covariance. It keeps twice the digits.
-    pub fn covariance_root(&self) -> &Columns {
-        &self.root
-    }
-
     /// The standard error of a function of the coefficients with this gradient.
     pub fn std_error(&self, gradient: &[f64]) -> f64 {
         norm(&self.root.transpose_times(gradient))
     }
 
-    /// The fewest degrees of freedom of any coefficient that has an interval, or `None` if none has.
-    pub fn least_degrees_of_freedom(&self) -> Option<f64> {
-        match &self.spread {
-            Spread::Modelled(degrees) => Some(*degrees),
+    /// What is needed to bound the mean of new rows, or `None` if no coefficient has an interval.
+    pub fn stored(&self) -> Option<Stored> {
+        self.kept().map(|covariance| Stored(Kept::Covariance(covariance)))
+    }
+
+    pub(crate) fn kept(&self) -> Option<Covariance> {
+        let degrees = match &self.spread {
+            Spread::Modelled(degrees) => *degrees,
             Spread::Observed(units) => {
-                Support::least_degrees(&self.linearized, units, self.solution)
+                Support::least_degrees(&self.linearized, units, self.solution)?
             }
-            Spread::Tied => None,
-        }
+            Spread::Tied => return None,
+        };
+        let root = (0..self.root.rows()).map(|j| self.root.row(j).collect()).collect();
+        Some(Covariance { root, degrees_of_freedom: degrees.is_finite().then_some(degrees) })
     }
 
     /// An interval for each coefficient.

@@ -57,6 +57,11 @@ impl Columns {
         &mut self.values[j * self.rows..][..self.rows]
     }
 
+    /// Every column, to write to.
+    pub fn columns_mut(&mut self) -> impl Iterator<Item = &mut [f64]> {
+        self.values.chunks_mut(self.rows.max(1))
+    }
+
     /// The entries of row `i`.
     #[inline]
     pub fn row(&self, i: usize) -> impl Iterator<Item = f64> {

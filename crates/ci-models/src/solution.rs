@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ci_linalg::faer::MatRef;
+use ci_linalg::faer::{MatRef, RowRef};
 use ci_linalg::vector::{add_scaled, dot, norm, normalize};
 use ci_linalg::{Cholesky, Columns, multiply, project_on_cone};
 use serde::{Deserialize, Serialize};
@@ -153,6 +153,22 @@ impl Solution {
     /// A function of the coefficients, given its `value` and `gradient` at [`values`](Self::values).
     pub fn function(&self, value: f64, gradient: &[f64]) -> Estimate {
         self.classify(value, gradient.iter().copied().enumerate().filter(|&(_, c)| c != 0.0))
+    }
+
+    /// The linear predictor of each row of `x`. As in R, aliased columns count for nothing.
+    pub fn estimates(&self, x: MatRef<'_, f64>) -> Vec<Estimate> {
+        self.predict(x)
+            .into_iter()
+            .enumerate()
+            .map(|(i, value)| self.at_row(value, x.row(i)))
+            .collect()
+    }
+
+    /// The linear predictor of `row`, given its product with [`values`](Self::values).
+    #[inline]
+    pub fn at_row(&self, value: f64, row: RowRef<'_, f64>) -> Estimate {
+        let terms = row.iter().copied().enumerate().filter(|&(_, c)| c != 0.0);
+        self.open.as_ref().and_then(|open| open.limit(terms)).unwrap_or(value.into())
     }
 
     fn classify(&self, value: f64, terms: impl Iterator<Item = (usize, f64)> + Clone) -> Estimate {

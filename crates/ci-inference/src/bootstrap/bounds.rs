@@ -60,7 +60,8 @@ struct Bound {
 impl Evidence {
     pub fn interval(&self, level: Level) -> Interval {
         let moments = self.draws.moments();
-        let bound = |side, tail| self.bound(side, tail, moments);
+        let t = |tail| t_critical(tail, self.support.degrees_of_freedom());
+        let bound = |side, tail| self.bound(side, tail, || t(tail), || moments);
         let (lower, upper) = (bound(Side::Lower, level.tail()), bound(Side::Upper, level.tail()));
         if upper.value - lower.value <= self.resolution {
             return Interval {
@@ -84,12 +85,29 @@ impl Evidence {
             lower: Some(lower.value),
             upper: Some(upper.value),
             p_value: Some(2.0 * least_tail(excludes_zero, least, level.tail())),
-            resampling: Some(Resampling { monte_carlo_error, ..self.draws.counts() }),
+            resampling: Some(Resampling {
+                monte_carlo_error,
+                units: self.support.size(),
+                ..self.draws.counts()
+            }),
             ..Interval::bare(self.estimate.into())
         }
     }
 
-    fn bound(&self, side: Side, tail: f64, (mean, deviation, kurtosis): (f64, f64, f64)) -> Bound {
+    /// The bounds alone, given the critical value of t.
+    pub fn bounds(&self, level: Level, t: f64) -> (f64, f64) {
+        [Side::Lower, Side::Upper]
+            .map(|side| self.bound(side, level.tail(), || t, || self.draws.moments()).value)
+            .into()
+    }
+
+    fn bound(
+        &self,
+        side: Side,
+        tail: f64,
+        t: impl Fn() -> f64,
+        moments: impl Fn() -> (f64, f64, f64),
+    ) -> Bound {
         let z = -side.sign() * normal_quantile(tail);
         let plain = |draws: &Draws, side: Side| {
             percentile(draws, side, if side == Side::Lower { tail } else { 1.0 - tail }, None)
@@ -108,6 +126,7 @@ impl Evidence {
                 Bound { value, noise: scale * ratio.noise }
             }
             IntervalKind::Normal => {
+                let (mean, deviation, kurtosis) = moments();
                 // The moments cannot see separated replicates, so the percentile speaks for them.
                 let unbounded = plain(&self.draws, side).value == side.sign() * f64::INFINITY;
                 let margin = if unbounded { side.sign() * f64::INFINITY } else { z * deviation };
@@ -128,8 +147,7 @@ impl Evidence {
                 let centre = if centre.is_finite() { centre } else { self.estimate };
                 let corrected =
                     percentile(&self.draws, side, normal_cdf(2.0 * bias + z), Some(bias));
-                let t = t_critical(tail, self.support.degrees_of_freedom());
-                let stretch = self.inflation * t / z.abs();
+                let stretch = self.inflation * t() / z.abs();
                 Bound {
                     value: centre + stretch * (corrected.value - centre),
                     noise: stretch * corrected.noise,

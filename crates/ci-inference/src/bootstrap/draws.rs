@@ -52,7 +52,7 @@ impl Draws {
     pub fn counts(&self) -> Resampling {
         let separated = self.below + self.above + self.unsigned;
         let used = self.finite.len() + separated;
-        Resampling { used, lost: self.lost, separated, monte_carlo_error: None }
+        Resampling { used, lost: self.lost, separated, ..Resampling::default() }
     }
 
     pub fn used(&self) -> f64 {

@@ -3,6 +3,7 @@
 mod bounds;
 mod draws;
 mod replicates;
+mod stored;
 mod weights;
 
 use std::fmt;
@@ -15,6 +16,7 @@ pub use self::bounds::IntervalKind;
 pub use self::replicates::Replicates;
 pub use self::weights::Scheme;
 use self::weights::Weights;
+pub(crate) use self::{stored::StoredReplicates, weights::generator};
 use crate::error::same_length;
 use crate::{Error, Result, Units};
 

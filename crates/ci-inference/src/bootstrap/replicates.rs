@@ -7,7 +7,9 @@ use rayon::prelude::*;
 
 use super::bounds::{Evidence, IntervalKind};
 use super::draws::Draws;
+use super::stored::StoredReplicates;
 use super::weights::Weights;
+use crate::stored::{Kept, Stored};
 use crate::support::Support;
 use crate::target::{gradients, with_coefficients};
 use crate::{Interval, Level, Result, Shortage, Target};
@@ -110,6 +112,23 @@ impl Replicates<'_> {
             .interval(level)
         };
         Ok((0..targets.len()).into_par_iter().map(interval).collect())
+    }
+
+    /// What is needed to bound the mean of new rows, or `None` if no coefficient has enough units.
+    pub fn stored(&self) -> Option<Stored> {
+        let units = &self.weights.units;
+        let degrees_of_freedom = match self.linearized {
+            Some(fit) => Support::least_degrees(fit, units, &self.estimate)?,
+            None => Support::even(&[], units.count(self.weights.rows)).degrees_of_freedom(),
+        };
+        let (solutions, interval, inflation) =
+            (self.solutions.clone(), self.kind, self.inflation());
+        Some(Stored(Kept::Replicates(StoredReplicates {
+            solutions,
+            interval,
+            degrees_of_freedom,
+            inflation,
+        })))
     }
 
     /// `sqrt(n / (n - p))`.

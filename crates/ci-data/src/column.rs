@@ -1,0 +1,101 @@
+//! A column whose type has been settled.
+
+use std::cmp::Ordering;
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+/// The level of an empty cell in a text predictor.
+pub const BLANK: &str = "(blank)";
+
+/// How a column is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// Numbers or booleans; any other cell is an error.
+    Numbers,
+    /// Text, in which an empty cell is the level [`BLANK`].
+    Levels,
+    /// Text, in which an empty cell is missing.
+    Labels,
+}
+
+/// The values of one column.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Column {
+    /// Finite numbers, with NaN for missing ones.
+    Numbers(Vec<f64>),
+    /// Text.
+    Text {
+        /// The distinct values, some of which may be in no row.
+        levels: Vec<String>,
+        /// Each row's place in `levels`.
+        codes: Vec<Option<u32>>,
+    },
+}
+
+impl Column {
+    pub(crate) fn from_labels<'a>(labels: impl Iterator<Item = Option<&'a str>>) -> Self {
+        let (levels, codes) = encode(labels, str::to_string);
+        Self::Text { levels, codes }
+    }
+
+    /// The distinct values as text, and each row's place among them.
+    pub fn into_levels(self) -> (Vec<String>, Vec<Option<u32>>) {
+        match self {
+            Self::Text { levels, codes } => (levels, codes),
+            Self::Numbers(values) => {
+                // Adding zero turns -0 into 0.
+                let keys = values.iter().map(|v| (!v.is_nan()).then(|| (v + 0.0).to_bits()));
+                encode(keys, |bits| f64::from_bits(bits).to_string())
+            }
+        }
+    }
+
+    /// Whether `row` has no value.
+    pub fn is_missing(&self, row: usize) -> bool {
+        match self {
+            Self::Numbers(values) => values[row].is_nan(),
+            Self::Text { codes, .. } => codes[row].is_none(),
+        }
+    }
+
+    pub(crate) fn missing_rows(&self) -> Vec<usize> {
+        match self {
+            Self::Numbers(values) => (0..values.len()).filter(|&i| values[i].is_nan()).collect(),
+            Self::Text { codes, .. } => (0..codes.len()).filter(|&i| codes[i].is_none()).collect(),
+        }
+    }
+
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        match self {
+            Self::Numbers(values) => Self::Numbers(rows.iter().map(|&i| values[i]).collect()),
+            Self::Text { levels, codes } => Self::Text {
+                levels: levels.clone(),
+                codes: rows.iter().map(|&i| codes[i]).collect(),
+            },
+        }
+    }
+}
+
+fn encode<K: Copy + Eq + std::hash::Hash>(
+    keys: impl Iterator<Item = Option<K>>,
+    name: impl Fn(K) -> String,
+) -> (Vec<String>, Vec<Option<u32>>) {
+    let (mut levels, mut places) = (Vec::new(), HashMap::new());
+    let mut place = |key| {
+        *places.entry(key).or_insert_with(|| {
+            levels.push(name(key));
+            levels.len() as u32 - 1
+        })
+    };
+    let codes = keys.map(|key| key.map(&mut place)).collect();
+    (levels, codes)
+}
+
+/// Numbers by value, then text by code point, then the blank.
+pub(crate) fn level_order(a: &str, b: &str) -> Ordering {
+    let value =
+        |level: &str| level.parse().ok().filter(|v: &f64| v.is_finite()).unwrap_or(f64::INFINITY);
+    (a == BLANK).cmp(&(b == BLANK)).then(value(a).total_cmp(&value(b))).then(a.cmp(b))
+}

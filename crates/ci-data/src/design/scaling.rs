@@ -1,0 +1,41 @@
+//! Centring and scaling.
+
+use serde::{Deserialize, Serialize};
+
+/// A mean and a sample standard deviation.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scaling {
+    /// What is subtracted.
+    pub mean: f64,
+    /// What is then divided by.
+    pub deviation: f64,
+}
+
+impl Default for Scaling {
+    /// The scaling that changes nothing.
+    fn default() -> Self {
+        Self { mean: 0.0, deviation: 1.0 }
+    }
+}
+
+impl Scaling {
+    /// That of `values`, each repeated as often as `copies` says. A constant is only centred.
+    pub fn of(values: &[f64], copies: &[f64]) -> Self {
+        let total: f64 = copies.iter().sum();
+        let sum =
+            |f: &dyn Fn(f64) -> f64| values.iter().zip(copies).map(|(&v, k)| k * f(v)).sum::<f64>();
+        let mean = values[0] + sum(&|v| v - values[0]) / total;
+        let deviation = (sum(&|v| (v - mean).powi(2)) / (total - 1.0)).sqrt();
+        Self { mean, deviation: if deviation > 0.0 { deviation } else { 1.0 } }
+    }
+
+    /// To standard units.
+    pub fn apply(self, value: f64) -> f64 {
+        (value - self.mean) / self.deviation
+    }
+
+    /// Back to the original units.
+    pub fn undo(self, value: f64) -> f64 {
+        self.mean + value * self.deviation
+    }
+}

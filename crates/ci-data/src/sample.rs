@@ -1,0 +1,186 @@
+//! The rows and columns of a table that a formula uses.
+
+use rayon::prelude::*;
+
+use crate::error::suggestion;
+use crate::formula::{Recipe, Terms, Variable, written};
+use crate::{Column, Error, Formula, Kind, Result, Rows, Table};
+
+/// This many consecutive whole numbers only number the rows.
+const LEAST_COUNTER: usize = 20;
+
+/// Columns that say how rows count. The dot leaves them out.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Roles {
+    /// Multiplies each row's loss.
+    pub weights: Option<String>,
+    /// How many rows each row stands for.
+    pub counts: Option<String>,
+    /// The trials that the response counts successes out of.
+    pub trials: Option<String>,
+    /// The group of each row.
+    pub cluster: Option<String>,
+}
+
+/// A formula bound to the rows that it can use.
+#[derive(Clone, Debug)]
+pub struct Sample {
+    /// The rows with every value that is needed, and a weight and count above zero.
+    pub rows: Rows,
+    /// Each column that has missing cells, with their number.
+    pub missing: Vec<(String, usize)>,
+    /// The rows dropped for a missing value.
+    pub dropped: usize,
+    /// The rows left out for a weight, count or number of trials of zero.
+    pub weightless: usize,
+    pub(crate) roles: Roles,
+    pub(crate) response: Variable,
+    pub(crate) terms: Terms,
+    pub(crate) kinds: Vec<(String, Kind)>,
+}
+
+impl Sample {
+    /// Reads the columns that `formula` and `roles` name.
+    pub fn new(table: &Table, formula: &Formula, roles: &Roles) -> Result<Self> {
+        let all = table.names();
+        formula.check_names(&all)?;
+        if table.height() == 0 {
+            return Err(Error::Size("the data has a header but no rows; add some".into()));
+        }
+        let response = formula.response()?;
+        let amounts = [&roles.weights, &roles.counts, &roles.trials].map(Option::as_deref);
+        let mut taken = response.expr.names();
+        taken.extend(amounts.into_iter().chain([roles.cluster.as_deref()]).flatten());
+        let offsets = formula.terms(&[])?.offsets;
+        taken.extend(offsets.iter().flat_map(|offset| offset.names()));
+        let dot: Vec<&str> = all.into_iter().filter(|name| !taken.contains(name)).collect();
+        let terms = formula.terms(&dot)?;
+
+        let variables: Vec<&Variable> =
+            [&response].into_iter().chain(terms.used().map(|v| v.1)).collect();
+        let mut names: Vec<&str> = variables.iter().flat_map(|v| v.expr.names()).collect();
+        names.extend(&taken);
+        let mut seen = std::collections::HashSet::new();
+        names.retain(|name| seen.insert(*name));
+        let (on_the_right, on_the_left) = (formula.names_on_the_right(), response.expr.names());
+        let read = |&name: &&str| {
+            let is_in_formula = variables.iter().any(|v| v.expr.names().contains(&name));
+            let is_cluster = roles.cluster.as_deref() == Some(name);
+            let (kind, column) = if amounts.contains(&Some(name)) {
+                (Kind::Numbers, table.column(name, Kind::Numbers)?)
+            } else if is_cluster && !is_in_formula {
+                (Kind::Labels, table.column(name, Kind::Labels)?)
+            } else {
+                let text = if is_cluster || on_the_left.contains(&name) {
+                    Kind::Labels
+                } else {
+                    Kind::Levels
+                };
+                table.infer(name, text, variables.iter().any(|v| takes_as_text(v, name)))?
+            };
+            if formula.has_dot() && dot.contains(&name) && !on_the_right.contains(&name) {
+                check_not_a_counter(name, &column)?;
+            }
+            Ok(((name.to_string(), kind), (name.to_string(), column)))
+        };
+        let read: Vec<Result<_>> = names.par_iter().map(read).collect();
+        let (kinds, columns): (Vec<_>, Vec<_>) = read.into_iter().collect::<Result<_>>()?;
+
+        let (mut rows, missing) = Rows::complete(table.height(), columns);
+        variables.iter().try_for_each(|variable| check_comparisons(variable, &rows))?;
+        let complete = rows.len();
+        for (name, is_whole) in amounts.into_iter().zip([false, true, true]) {
+            if let Some(name) = name {
+                let amounts = checked_amounts(&rows, name, is_whole)?;
+                rows = rows.filter(|i| amounts[i] > 0.0);
+            }
+        }
+        if rows.is_empty() {
+            return Err(Error::Size(match missing.iter().max_by_key(|(_, count)| *count) {
+                Some((name, count)) if complete == 0 => format!(
+                    "no rows are complete: `{name}` is missing in {count} of {}; leave it out with - {}",
+                    table.height(),
+                    written(name)
+                ),
+                _ => "no rows have a weight and count above zero; check those columns".into(),
+            }));
+        }
+        let (dropped, weightless) = (table.height() - complete, complete - rows.len());
+        Ok(Self {
+            rows,
+            missing,
+            dropped,
+            weightless,
+            roles: roles.clone(),
+            response,
+            terms,
+            kinds,
+        })
+    }
+
+    /// The same formula on the rows at these places.
+    pub fn select(&self, places: &[usize]) -> Self {
+        Self { rows: self.rows.select(places), ..self.clone() }
+    }
+
+    /// How many observations each row stands for, if not one: its count times its trials.
+    pub fn copies(&self) -> Option<Vec<f64>> {
+        let columns = [&self.roles.counts, &self.roles.trials].into_iter().flatten();
+        let values = columns.filter_map(|name| self.rows.values(name).ok()).map(<[f64]>::to_vec);
+        values.reduce(|a, b| a.iter().zip(b).map(|(a, b)| a * b).collect())
+    }
+}
+
+fn takes_as_text(variable: &Variable, name: &str) -> bool {
+    let compares =
+        |part: &&crate::Expr| part.text_comparison().is_some_and(|found| found.0 == name);
+    (matches!(variable.recipe, Recipe::Factor(_)) && variable.expr.as_name() == Some(name))
+        || variable.expr.parts().iter().any(compares)
+}
+
+fn check_not_a_counter(name: &str, column: &Column) -> Result<()> {
+    let Column::Numbers(values) = column else { return Ok(()) };
+    let steps_by = |step| values.windows(2).all(|pair| pair[1] - pair[0] == step);
+    if values.len() >= LEAST_COUNTER
+        && values[0].fract() == 0.0
+        && (steps_by(1.0) || steps_by(-1.0))
+    {
+        let term = written(name);
+        let remedy =
+            format!("leave it out with `. - {term}`, or keep it as a trend with `. + {term}`");
+        return Err(Error::column(name, format!("only numbers the rows; {remedy}")));
+    }
+    Ok(())
+}
+
+/// A comparison with a value that the column never has is a slip of the pen.
+fn check_comparisons(variable: &Variable, rows: &Rows) -> Result<()> {
+    for (name, text, _) in variable.expr.parts().iter().filter_map(|part| part.text_comparison()) {
+        if let Column::Text { levels, .. } = rows.column(name)?
+            && !text.trim().is_empty()
+            && !levels.iter().any(|level| level == text.trim())
+        {
+            let hint = suggestion(text, levels, "values");
+            return Err(Error::column(name, format!("is never \"{text}\"; {hint}")));
+        }
+    }
+    Ok(())
+}
+
+fn checked_amounts(rows: &Rows, name: &str, is_whole: bool) -> Result<Vec<f64>> {
+    let values = rows.values(name)?;
+    for (&value, &row) in values.iter().zip(rows.numbers()) {
+        let problem = match value {
+            ..0.0 => "but weights and counts cannot be negative; mend or drop that row",
+            _ if is_whole && value.fract() != 0.0 => {
+                "but a count must be whole; for fractions use --weights"
+            }
+            _ if value > if is_whole { 1e12 } else { 1e100 } => {
+                "which is too large; mend or drop that row"
+            }
+            _ => continue,
+        };
+        return Err(Error::cell(name, row, format!("{value:?}"), problem));
+    }
+    Ok(values.to_vec())
+}

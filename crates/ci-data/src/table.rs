@@ -1,0 +1,191 @@
+//! A data frame, with the rules for turning its cells into numbers and levels.
+
+use polars::prelude::{DataFrame, DataType, PolarsError, Series, StringChunked};
+
+use crate::error::suggestion;
+use crate::number::{boolean, is_missing};
+use crate::{BLANK, Column, Decimal, Error, Kind, Result};
+
+/// Named columns whose types are settled only when they are used, so that a column that no model
+/// uses can hold anything.
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub(crate) frame: DataFrame,
+    /// The mark that the user gave.
+    pub(crate) decimal: Option<Decimal>,
+    /// The mark that the file as a whole shows, for columns that do not show their own.
+    pub(crate) likely_decimal: Option<Decimal>,
+    pub(crate) is_semicolon_separated: bool,
+    pub(crate) na: Vec<String>,
+    /// Names that the header has more than once.
+    pub(crate) repeated: Vec<String>,
+}
+
+impl From<DataFrame> for Table {
+    fn from(frame: DataFrame) -> Self {
+        Self {
+            frame,
+            decimal: None,
+            likely_decimal: None,
+            is_semicolon_separated: false,
+            na: Vec::new(),
+            repeated: Vec::new(),
+        }
+    }
+}
+
+impl Table {
+    /// The number of data rows.
+    pub fn height(&self) -> usize {
+        self.frame.height()
+    }
+
+    /// The column names, without spaces around them.
+    pub fn names(&self) -> Vec<&str> {
+        self.frame.columns().iter().map(|column| column.name().trim()).collect()
+    }
+
+    fn series(&self, name: &str) -> Result<&Series> {
+        let names = self.names();
+        if self.repeated.iter().any(|repeated| repeated == name) {
+            return Err(Error::column(name, "names two columns; rename one of them"));
+        }
+        match names.iter().position(|&other| other == name.trim()) {
+            Some(place) => Ok(self.frame.columns()[place].as_materialized_series()),
+            None => {
+                let hint = suggestion(name, &names, "columns");
+                Err(Error::column(name, format!("is not a column of the data; {hint}")))
+            }
+        }
+    }
+
+    /// A column's cells as they are written, for copying to output.
+    pub fn cells(&self, name: &str) -> Result<Vec<Option<String>>> {
+        let text = text_of(name, self.series(name)?)?;
+        Ok(text.iter().map(|cell| cell.map(|cell| cell.trim().to_string())).collect())
+    }
+
+    /// A column as numbers, with NaN for missing ones.
+    pub fn numbers(&self, name: &str) -> Result<Vec<f64>> {
+        self.parse(name)?.into_numbers(name)
+    }
+
+    /// A column read as `kind`.
+    pub fn column(&self, name: &str, kind: Kind) -> Result<Column> {
+        if kind == Kind::Numbers {
+            return self.numbers(name).map(Column::Numbers);
+        }
+        let series = self.series(name)?;
+        let (text, is_float) = (text_of(name, series)?, series.dtype().is_float());
+        let label = |cell| match Option::map_or(cell, "", str::trim) {
+            cell if cell == "NA" || self.is_declared_missing(cell) => None,
+            "" => (kind == Kind::Levels).then_some(BLANK),
+            cell if is_float => Some(cell.trim_end_matches(".0")).filter(|&cell| cell != "NaN"),
+            cell => Some(cell),
+        };
+        Ok(Column::from_labels(text.iter().map(label)))
+    }
+
+    /// A column as numbers if it is mostly numbers, and as `text` otherwise. If it `may_mix`
+    /// numbers with other cells, it is then text and not an error.
+    pub(crate) fn infer(&self, name: &str, text: Kind, may_mix: bool) -> Result<(Kind, Column)> {
+        let parsed = self.parse(name)?;
+        let numbers = || parsed.values.iter().filter(|value| !value.is_nan()).count();
+        if parsed.others > 0 && (may_mix || parsed.others > numbers()) {
+            return Ok((text, self.column(name, text)?));
+        }
+        Ok((Kind::Numbers, Column::Numbers(parsed.into_numbers(name)?)))
+    }
+
+    fn is_declared_missing(&self, cell: &str) -> bool {
+        self.na.iter().any(|na| na.trim() == cell)
+    }
+
+    fn parse(&self, name: &str) -> Result<Parsed> {
+        let series = self.series(name)?;
+        let dtype = series.dtype();
+        let mut parsed =
+            Parsed { values: Vec::with_capacity(series.len()), others: 0, first: None };
+        if dtype.is_primitive_numeric() || dtype.is_bool() || dtype.is_decimal() {
+            let floats = series.cast(&DataType::Float64).map_err(|e| unusable(name, series, &e))?;
+            for chunk in floats.f64().expect("it was cast").downcast_iter() {
+                match chunk.validity() {
+                    None => parsed.values.extend_from_slice(chunk.values()),
+                    Some(_) => parsed.values.extend(chunk.iter().map(|v| *v.unwrap_or(&f64::NAN))),
+                }
+            }
+        } else {
+            let text = text_of(name, series)?;
+            let cells = || text.iter().map(|cell| cell.map_or("", str::trim));
+            let decimal = self.decimal_of(name, cells)?;
+            for cell in cells() {
+                let value = decimal.parse(cell).or_else(|| boolean(cell));
+                if value.is_none() && !is_missing(cell) && !self.is_declared_missing(cell) {
+                    parsed.others += 1;
+                    parsed.first.get_or_insert_with(|| (parsed.values.len(), cell.to_string()));
+                }
+                parsed.values.push(value.unwrap_or(f64::NAN));
+            }
+        }
+        for code in self.na.iter().filter_map(|na| Decimal::Point.parse(na.trim())) {
+            parsed.values.iter_mut().filter(|v| **v == code).for_each(|v| *v = f64::NAN);
+        }
+        Ok(parsed)
+    }
+
+    fn decimal_of<'a, I>(&self, name: &str, cells: impl Fn() -> I) -> Result<Decimal>
+    where
+        I: Iterator<Item = &'a str>,
+    {
+        let known = self.decimal.or_else(|| Decimal::shown_by(cells())).or(self.likely_decimal);
+        if let Some(decimal) = known {
+            return Ok(decimal);
+        }
+        // Semicolons go with decimal commas, so there it is a point that needs explaining.
+        let (usual, odd) =
+            if self.is_semicolon_separated { (Decimal::Comma, '.') } else { (Decimal::Point, ',') };
+        let is_open = |cell: &str| cell.contains(odd) && usual.parse(cell).is_some();
+        match cells().enumerate().find(|(_, cell)| is_open(cell)) {
+            None => Ok(usual),
+            Some((row, cell)) => {
+                let problem = "where the mark could start decimals or group thousands; \
+                               say which with --decimal . or --decimal ,";
+                Err(Error::cell(name, row + 1, format!("\"{cell}\""), problem))
+            }
+        }
+    }
+}
+
+struct Parsed {
+    values: Vec<f64>,
+    /// Cells that are neither numbers nor missing, and the first of them.
+    others: usize,
+    first: Option<(usize, String)>,
+}
+
+impl Parsed {
+    fn into_numbers(self, name: &str) -> Result<Vec<f64>> {
+        if let Some((row, cell)) = self.first {
+            let problem = format!(
+                "which is not a number; mend the cell, declare it missing with --na, \
+                 or write factor({name}) if the column holds categories"
+            );
+            return Err(Error::cell(name, row + 1, format!("\"{cell}\""), &problem));
+        }
+        match self.values.iter().position(|value| value.is_infinite()) {
+            Some(row) => Err(Error::cell(name, row + 1, "infinite", "so mend or empty that cell")),
+            None => Ok(self.values),
+        }
+    }
+}
+
+fn text_of(name: &str, series: &Series) -> Result<StringChunked> {
+    let text = series.cast(&DataType::String).and_then(|text| text.str().cloned());
+    text.map_err(|error| unusable(name, series, &error))
+}
+
+fn unusable(name: &str, series: &Series, _: &PolarsError) -> Error {
+    let problem =
+        format!("holds {}, not numbers or text; convert it or leave it out", series.dtype());
+    Error::column(name, problem)
+}

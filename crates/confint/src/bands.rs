@@ -1,0 +1,102 @@
+//! The four bands for new observations, fitted together.
+
+use ci_inference::band::{Bounds, Conformal, ConformalBand, NormalBand, uncrossed};
+use ci_inference::{Level, Linear, Model, Quantile, Units};
+use ci_linalg::Columns;
+use ci_models::{Predict, Solution};
+use serde::{Deserialize, Serialize};
+
+use crate::problem::Outcomes;
+use crate::{Band, Error, ModelKind, Result};
+
+const FOLDS: usize = 10;
+
+/// Bands are fitted to the response less its offset. Counts are first taken as `log(y + 1/2)`,
+/// on which a Poisson model is nearly linear; a rising function does not change what is covered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Bands {
+    /// The level that the pair of quantiles was fitted for.
+    level: Level,
+    of_counts: bool,
+    normal: NormalBand,
+    quantile: [Solution; 2],
+    conformal: ConformalBand<Solution>,
+    conformal_quantile: ConformalBand<Solution>,
+}
+
+impl Bands {
+    pub fn fit(
+        model: ModelKind,
+        x: &Columns,
+        outcomes: &Outcomes,
+        units: &Units,
+        level: Level,
+        seed: u64,
+    ) -> Result<Self> {
+        let of_counts = model == ModelKind::Poisson;
+        let working = |(i, &y): (usize, &f64)| if of_counts { (y + 0.5).ln() } else { y } - outcomes.offset_at(i);
+        let outcomes = Outcomes {
+            y: outcomes.y.iter().enumerate().map(working).collect(),
+            offset: None,
+            ..outcomes.clone()
+        };
+        let data = outcomes.dataset(x)?;
+        let at = |tau| Quantile::new(tau)?.fit_to(&data);
+        let (lower, upper) = rayon::join(|| at(level.tail()), || at(1.0 - level.tail()));
+        let (mean, lower, upper) = (Linear.fit_to(&data)?, lower?, upper?);
+        let conformal = Conformal::cv_plus(FOLDS).units(units.clone()).seed(seed);
+        Ok(Self {
+            level,
+            of_counts,
+            normal: NormalBand::of(&mean)?,
+            conformal: conformal.around(&mean, x.view(), data.y())?,
+            conformal_quantile: conformal.between([&lower, &upper], x.view(), data.y())?,
+            quantile: [lower.solution().clone(), upper.solution().clone()],
+        })
+    }
+
+    pub fn bounds(
+        &self,
+        band: Band,
+        x: &Columns,
+        offset: impl Fn(usize) -> f64,
+        level: Level,
+    ) -> Result<Vec<Bounds>> {
+        let working = match band {
+            Band::Normal => self.normal.bounds(x.view(), level),
+            Band::Conformal => self.conformal.bounds(x.view(), level),
+            Band::ConformalQuantile => self.conformal_quantile.bounds(x.view(), level),
+            Band::Quantile if level != self.level => {
+                return Err(Error::Unsuited(format!(
+                    "the quantile band was fitted for level {}; give that --level, or use a conformal band, which holds at any",
+                    self.level.get()
+                )));
+            }
+            Band::Quantile => {
+                let [lower, upper] = self.quantile.each_ref().map(|fit| fit.predict(x.view()));
+                lower.into_iter().zip(upper).map(|(a, b)| uncrossed(a, b)).collect()
+            }
+        };
+        let original = |(i, (lower, upper)): (usize, Bounds)| {
+            let bounds = (lower + offset(i), upper + offset(i));
+            if self.of_counts { whole_counts(bounds) } else { bounds }
+        };
+        Ok(working.into_iter().enumerate().map(original).collect())
+    }
+
+    pub fn is_consistent(&self, terms: usize) -> bool {
+        let fits = |solution: &Solution| solution.is_consistent(terms);
+        self.normal.is_consistent(terms)
+            && self.quantile.iter().all(fits)
+            && self.conformal.is_consistent(fits)
+            && self.conformal_quantile.is_consistent(fits)
+    }
+}
+
+/// The counts within bounds on `log(y + 1/2)`, or those on either side if there are none.
+fn whole_counts((lower, upper): Bounds) -> Bounds {
+    const ROUNDING: f64 = 1e-9;
+    let (lower, upper) =
+        (((lower - ROUNDING).exp() - 0.5).ceil(), ((upper + ROUNDING).exp() - 0.5).floor());
+    uncrossed(lower.max(0.0) + 0.0, upper.max(0.0))
+}

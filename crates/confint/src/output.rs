@@ -1,0 +1,137 @@
+//! The forms that every result can take.
+
+use ci_report::{Page, spreadsheet_text};
+use polars::prelude::*;
+use serde::{Serialize, Serializer};
+
+use crate::{Error, Table};
+
+/// Tables for reading show at most this many rows.
+pub(crate) const SHOWN_ROWS: usize = 200;
+
+/// A result, as a data frame, CSV, text or HTML. JSON comes from its `Serialize`.
+pub trait Report: Serialize {
+    /// Its main list, one entry a row.
+    fn frame(&self) -> DataFrame;
+
+    /// Its tables, figures and notes: [`Page::html`] gives a report, and `to_string` plain text.
+    fn page(&self) -> Page;
+
+    /// What was done, and what to beware of.
+    fn notes(&self) -> &[String];
+
+    /// The [`frame`](Self::frame) as CSV.
+    fn csv(&self) -> String {
+        csv(&self.frame())
+    }
+}
+
+/// CSV in which no text would run as a spreadsheet formula.
+pub(crate) fn csv(frame: &DataFrame) -> String {
+    let guarded = |column: &Column| match column.str() {
+        Ok(text) => text.apply_values(|cell| spreadsheet_text(cell).into()).into_column(),
+        Err(_) => column.clone(),
+    };
+    let renamed =
+        |column: &Column| guarded(column).with_name(spreadsheet_text(column.name()).into());
+    let mut bytes = Vec::new();
+    let written =
+        CsvWriter::new(&mut bytes).finish(&mut frame_of(frame.columns().iter().map(renamed)));
+    written.expect("numbers and text can be written to memory");
+    String::from_utf8(bytes).expect("CSV is text")
+}
+
+/// A frame of equally long columns. A name that is taken gets an underscore.
+pub(crate) fn frame_of(columns: impl IntoIterator<Item = Column>) -> DataFrame {
+    let mut names = PlHashSet::new();
+    let distinct = |mut column: Column| {
+        while !names.insert(column.name().clone()) {
+            column.rename(format!("{}_", column.name()).into());
+        }
+        column
+    };
+    DataFrame::new_infer_height(columns.into_iter().map(distinct).collect())
+        .expect("columns are equally long")
+}
+
+/// The column that has `field` of each item.
+pub(crate) fn column<'a, T, V>(name: &str, items: &'a [T], field: impl Fn(&'a T) -> V) -> Column
+where
+    Series: NamedFrom<Vec<V>, [V]>,
+{
+    Series::new(name.into(), items.iter().map(field).collect::<Vec<V>>()).into_column()
+}
+
+/// The start of a frame, for reading.
+pub(crate) fn shown(title: &str, frame: &DataFrame) -> ci_report::Table {
+    let cell = |value: AnyValue| match value {
+        AnyValue::Null => String::new(),
+        AnyValue::Float64(value) => ci_report::number(value),
+        other => other.str_value().into_owned(),
+    };
+    let row =
+        |i| frame.columns().iter().map(move |column| column.get(i).map_or(String::new(), cell));
+    let more = format!("(the first {SHOWN_ROWS} of {}; --format csv gives all)", frame.height());
+    let table = ci_report::Table::new(title, &frame.get_column_names());
+    table
+        .rows((0..frame.height().min(SHOWN_ROWS)).map(row))
+        .subtitled(if frame.height() > SHOWN_ROWS { &more } else { "" })
+}
+
+pub(crate) fn optional(value: Option<f64>) -> String {
+    value.map_or(String::new(), ci_report::number)
+}
+
+/// JSON has no infinities, so they are written as text.
+pub(crate) fn extended<S: Serializer>(
+    value: &(impl Copy + Into<Option<f64>>),
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    match (*value).into() {
+        Some(value) if value.is_infinite() => serializer.collect_str(&value),
+        other => other.serialize(serializer),
+    }
+}
+
+/// At most a few thousand evenly spaced items, so that a figure stays small.
+pub(crate) fn thinned<T>(items: &[T]) -> impl Iterator<Item = &T> + Clone {
+    items.iter().step_by(items.len().div_ceil(2000).max(1))
+}
+
+/// Input cells copied to one row of output, with their column names.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Kept(pub Vec<(Arc<str>, Option<String>)>);
+
+impl Kept {
+    /// One for each row of `table`. The names may not be among those `taken` by the output.
+    pub(crate) fn of(table: &Table, names: &[String], taken: &[&str]) -> crate::Result<Vec<Self>> {
+        let mut rows = vec![Self::default(); table.height()];
+        for (place, name) in names.iter().enumerate() {
+            if taken.contains(&name.as_str()) || names[..place].contains(name) {
+                return Err(Error::Usage(format!(
+                    "--keep {name} would repeat a column of the output; rename it or leave it out"
+                )));
+            }
+            let shared: Arc<str> = name.as_str().into();
+            rows.iter_mut()
+                .zip(table.cells(name)?)
+                .for_each(|(row, cell)| row.0.push((shared.clone(), cell)));
+        }
+        Ok(rows)
+    }
+
+    pub(crate) fn columns<T>(rows: &[T], kept: impl Fn(&T) -> &Self) -> Vec<Column> {
+        let names = rows.first().map_or(&[][..], |row| &kept(row).0);
+        names
+            .iter()
+            .enumerate()
+            .map(|(k, (name, _))| column(name, rows, |row| kept(row).0[k].1.clone()))
+            .collect()
+    }
+}
+
+impl Serialize for Kept {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, cell)| (name, cell)))
+    }
+}
