@@ -7,7 +7,7 @@
 suppressMessages(library(quantreg))
 options(warn = -1)
 arguments <- commandArgs(trailingOnly = TRUE)
-cores <- 2
+cores <- as.numeric(Sys.getenv("CORES"))
 replicates <- 1000
 
 doubles <- function(name) {

@@ -7,6 +7,7 @@ intercept. A bootstrap's answer is its fit with the weights `w`.
 """
 
 import json
+import os
 import sys
 import time
 import warnings
@@ -27,7 +28,7 @@ from threadpoolctl import threadpool_limits
 
 Array = NDArray[np.float64]
 REPLICATES = 1000
-CORES = 2
+CORES = int(os.environ["CORES"])
 TOLERANCE = 1e-6
 
 

@@ -21,15 +21,16 @@ impl NormalBand {
     /// The band of a linear fit.
     pub fn of(fit: &Fit) -> Result<Self> {
         let unsuited = Error::Unsuited("the normal band is for linear models");
-        let (dispersion, covariance) =
-            fit.dispersion().zip(Hessian::of(fit).kept()).ok_or(unsuited)?;
+        let covariance =
+            Hessian::of(fit).kept().filter(|_| fit.loss().is_least_squares()).ok_or(unsuited)?;
+        let variance = fit.objective() / fit.linearized().residual_degrees_of_freedom();
         let (data, copies) = (fit.data(), |i: usize| fit.data().counts().map_or(1.0, |k| k[i]));
         let rows = (0..data.rows()).filter(|&i| data.weights()[i] > 0.0);
         let variances: f64 = rows.map(|i| copies(i).powi(2) / data.weights()[i]).sum();
         Ok(Self {
             solution: fit.solution().clone(),
             covariance,
-            noise: dispersion * variances / data.size(),
+            noise: variance * variances / data.size(),
         })
     }
 
