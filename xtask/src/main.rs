@@ -9,6 +9,8 @@ mod marketing;
 
 use std::path::{Path, PathBuf};
 
+use std::process::ExitCode;
+
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 
@@ -56,7 +58,13 @@ fn target(path: &str) -> PathBuf {
     std::env::var_os("CARGO_TARGET_DIR").map_or(workspace("target"), PathBuf::from).join(path)
 }
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
+    run()
+        .inspect_err(|error| eprintln!("error: {error:#}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn run() -> Result<()> {
     match Task::parse() {
         Task::Reproduce { which: Experiment::Coverage, study, .. } => coverage::run(&study),
         Task::Reproduce { which, marketing_data, .. } => {

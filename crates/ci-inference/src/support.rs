@@ -24,6 +24,7 @@ pub(crate) struct Support {
     share_squared: f64,
     influence_squared: f64,
     influence_cubed: f64,
+    events: Option<f64>,
 }
 
 impl Support {
@@ -37,7 +38,11 @@ impl Support {
                 _ => over_groups(fit, units, &reaches),
             }
         };
-        gradients.chunks(AT_ONCE).flat_map(of_some).collect()
+        gradients
+            .chunks(AT_ONCE)
+            .flat_map(of_some)
+            .map(|sums| Self { events: fit.events(), ..sums })
+            .collect()
     }
 
     /// The fewest degrees of freedom among the coefficients that have enough units.
@@ -56,7 +61,13 @@ impl Support {
     pub fn even(influences: &[f64], units: usize) -> Self {
         let sum = |power| influences.iter().map(|l| l.powi(power)).sum();
         let share = units as f64;
-        Self { share, share_squared: share, influence_squared: sum(2), influence_cubed: sum(3) }
+        Self {
+            share,
+            share_squared: share,
+            influence_squared: sum(2),
+            influence_cubed: sum(3),
+            events: None,
+        }
     }
 
     /// The target's own sample size, `(Σ s)² / Σ s²`.
@@ -65,9 +76,10 @@ impl Support {
         if size.is_finite() { size.max(1.0) } else { 1.0 }
     }
 
-    /// Degrees of freedom for a variance estimated from the units.
+    /// Degrees of freedom for a variance estimated from the units. When events are rare, it is they
+    /// that carry that variance.
     pub fn degrees_of_freedom(&self) -> f64 {
-        (self.size() - 1.0).max(1.0)
+        (self.size().min(self.events.unwrap_or(f64::INFINITY)) - 1.0).max(1.0)
     }
 
     /// The sandwich standard error, without corrections.
@@ -85,7 +97,7 @@ impl Support {
     pub fn shortage(&self, fit: Option<&Linearization>) -> Option<Shortage> {
         // Five equal units must count as five, whatever the rounding.
         let size = self.size() * (1.0 + 1e-9);
-        let events = fit.and_then(Linearization::events).filter(|&events| events < LEAST_EVENTS);
+        let events = self.events.filter(|&events| events < LEAST_EVENTS);
         let tail = fit.and_then(Linearization::quantile).map(|tau| size * tau.min(1.0 - tau));
         (events.map(Shortage::Events))
             .or((size < LEAST_UNITS).then_some(Shortage::Units(size)))
@@ -115,6 +127,7 @@ impl Support {
             share_squared: self.share_squared + other.share_squared,
             influence_squared: self.influence_squared + other.influence_squared,
             influence_cubed: self.influence_cubed + other.influence_cubed,
+            events: None,
         }
     }
 }

@@ -29,8 +29,8 @@ pub fn project_on_cone(rays: &Columns, point: &[f64]) -> Projection {
         }
         rays.times_into(0, &residual, &mut pull);
         let Some(best) = largest_positive(&pull).filter(|&i| pull[i] > NEGLIGIBLE) else { break };
-        face.push(rays, best, 0.0);
-        residual = face.settle(rays, point);
+        face.push(rays, best);
+        residual = face.settle(point);
     }
     normalize(&mut residual);
     Projection { outward: Some(residual), support: face.rays }
@@ -46,19 +46,19 @@ struct Face {
 }
 
 impl Face {
-    fn push(&mut self, rays: &Columns, ray: usize, weight: f64) {
+    fn push(&mut self, rays: &Columns, ray: usize) {
         let mut v: Vec<f64> = rays.row(ray).collect();
         let mut column = orthogonalize(&mut v, &self.q);
         column.push(normalize(&mut v));
         self.rays.push(ray);
-        self.weights.push(weight);
+        self.weights.push(0.0);
         self.q.push(v);
         self.r.push(column);
     }
 
     /// Moves to the least-squares weights, dropping rays that reach zero on the way, and returns
     /// the residual.
-    fn settle(&mut self, rays: &Columns, point: &[f64]) -> Vec<f64> {
+    fn settle(&mut self, point: &[f64]) -> Vec<f64> {
         loop {
             let mut wanted: Vec<f64> = self.q.iter().map(|q| dot(q, point)).collect();
             for (k, column) in self.r.iter().enumerate().rev() {
@@ -76,11 +76,30 @@ impl Face {
                 orthogonalize(&mut residual, &self.q);
                 return residual;
             };
-            let old = std::mem::take(self);
-            for k in (0..wanted.len()).filter(|&k| k != dropped) {
-                let weight = old.weights[k] + step * (wanted[k] - old.weights[k]);
-                self.push(rays, old.rays[k], weight.max(0.0));
+            for (weight, wanted) in self.weights.iter_mut().zip(wanted) {
+                *weight = (*weight + step * (wanted - *weight)).max(0.0);
             }
+            self.remove(dropped);
         }
+    }
+
+    /// Drops a ray, and makes `r` triangular again by Givens rotations.
+    fn remove(&mut self, place: usize) {
+        self.rays.remove(place);
+        self.weights.remove(place);
+        self.r.remove(place);
+        for k in place..self.r.len() {
+            let (a, b) = (self.r[k][k], self.r[k][k + 1]);
+            let length = (a * a + b * b).sqrt();
+            let (cosine, sine) = (a / length, b / length);
+            let turned = |x: f64, y: f64| (cosine * x + sine * y, cosine * y - sine * x);
+            for column in &mut self.r[k..] {
+                (column[k], column[k + 1]) = turned(column[k], column[k + 1]);
+            }
+            self.r[k].pop();
+            let (before, after) = self.q.split_at_mut(k + 1);
+            before[k].iter_mut().zip(&mut after[0]).for_each(|(x, y)| (*x, *y) = turned(*x, *y));
+        }
+        self.q.pop();
     }
 }

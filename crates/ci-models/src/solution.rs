@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ci_linalg::faer::{MatRef, RowRef};
 use ci_linalg::vector::{add_scaled, dot, norm, normalize};
-use ci_linalg::{Cholesky, Columns, multiply, project_on_cone};
+use ci_linalg::{Cholesky, Columns, Projection, multiply, project_on_cone};
 use serde::{Deserialize, Serialize};
 
 use crate::{Dataset, Predict};
@@ -235,8 +235,14 @@ fn deciding_rays(rays: &Columns, loadings: &[Vec<f64>]) -> impl Iterator<Item = 
     let few = rays.rows() <= 8 * rays.columns();
     let mut kept = vec![few; rays.rows()];
     if !few {
+        // A direction that parts one point from the cone usually parts many others.
+        let mut partings: Vec<Vec<f64>> = Vec::new();
         for point in loadings.iter().flat_map(|along| [along.clone(), negated(along)]) {
-            project_on_cone(rays, &point).support.into_iter().for_each(|i| kept[i] = true);
+            if partings.iter().all(|outward| dot(outward, &point) <= NEGLIGIBLE * norm(&point)) {
+                let Projection { outward, support } = project_on_cone(rays, &point);
+                support.into_iter().filter(|_| outward.is_none()).for_each(|i| kept[i] = true);
+                partings.extend(outward);
+            }
         }
     }
     (0..kept.len()).filter(move |&i| kept[i])

@@ -1,15 +1,21 @@
 //! The four bands for new observations, fitted together.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use ci_data::Scaling;
 use ci_inference::band::{Bounds, Conformal, ConformalBand, NormalBand, uncrossed};
 use ci_inference::{Level, Linear, Model, Quantile, Units};
 use ci_linalg::Columns;
-use ci_models::{Predict, Solution};
+use ci_models::{Dataset, Predict, QuantileFit, Solution};
 use serde::{Deserialize, Serialize};
 
 use crate::problem::Outcomes;
 use crate::{Band, Error, ModelKind, Result};
 
 const FOLDS: usize = 10;
+/// Bends are allowed only with this many rows for each term that they would make.
+const ROWS_PER_TERM: f64 = 40.0;
 
 /// Bands are fitted to the response less its offset. Counts are first taken as `log(y + 1/2)`,
 /// on which a Poisson model is nearly linear; a rising function does not change what is covered.
@@ -21,6 +27,7 @@ pub(crate) struct Bands {
     normal: NormalBand,
     quantile: [Solution; 2],
     conformal: ConformalBand<Solution>,
+    bends: Bends,
     conformal_quantile: ConformalBand<Solution>,
 }
 
@@ -41,17 +48,21 @@ impl Bands {
             ..outcomes.clone()
         };
         let data = outcomes.dataset(x)?;
-        let at = |tau| Quantile::new(tau)?.fit_to(&data);
-        let (lower, upper) = rayon::join(|| at(level.tail()), || at(1.0 - level.tail()));
-        let (mean, lower, upper) = (Linear.fit_to(&data)?, lower?, upper?);
+        let (mean, straight) = (Linear.fit_to(&data)?, pair(&data, level)?);
+        let quantile = straight.each_ref().map(|fit| fit.solution().clone());
+        let bends = Bends::learn(x, &outcomes, data.size());
+        let bent = bends.added_to(x);
+        let fits =
+            if bends.0.is_empty() { straight } else { pair(&outcomes.dataset(&bent)?, level)? };
         let conformal = Conformal::cv_plus(FOLDS).units(units.clone()).seed(seed);
         Ok(Self {
             level,
             of_counts,
             normal: NormalBand::of(&mean)?,
             conformal: conformal.around(&mean, x.view(), data.y())?,
-            conformal_quantile: conformal.between([&lower, &upper], x.view(), data.y())?,
-            quantile: [lower.solution().clone(), upper.solution().clone()],
+            conformal_quantile: conformal.between(fits.each_ref(), bent.view(), data.y())?,
+            quantile,
+            bends,
         })
     }
 
@@ -65,7 +76,9 @@ impl Bands {
         let working = match band {
             Band::Normal => self.normal.bounds(x.view(), level),
             Band::Conformal => self.conformal.bounds(x.view(), level),
-            Band::ConformalQuantile => self.conformal_quantile.bounds(x.view(), level),
+            Band::ConformalQuantile => {
+                self.conformal_quantile.bounds(self.bends.added_to(x).view(), level)
+            }
             Band::Quantile if level != self.level => {
                 return Err(Error::Unsuited(format!(
                     "the quantile band was fitted for level {}; give that --level, or use a conformal band, which holds at any",
@@ -89,7 +102,52 @@ impl Bands {
         self.normal.is_consistent(terms)
             && self.quantile.iter().all(fits)
             && self.conformal.is_consistent(fits)
-            && self.conformal_quantile.is_consistent(fits)
+            && self.bends.0.iter().all(|&(j, _)| j < terms)
+            && self
+                .conformal_quantile
+                .is_consistent(|fit| fit.is_consistent(terms + self.bends.0.len()))
+    }
+}
+
+fn pair(data: &Arc<Dataset>, level: Level) -> Result<[QuantileFit; 2]> {
+    let at = |tau| Quantile::new(tau)?.fit_to(data);
+    let (lower, upper) = rayon::join(|| at(level.tail()), || at(1.0 - level.tail()));
+    Ok([lower?, upper?])
+}
+
+/// Columns, each with a value at which the default band's edges may bend. Straight edges cannot
+/// follow noise that grows towards both ends of a predictor.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Bends(Vec<(usize, f64)>);
+
+impl Bends {
+    /// At the mean of each column with over two values. The response plays no part, so held-out
+    /// errors stay honest.
+    fn learn(x: &Columns, outcomes: &Outcomes, size: f64) -> Self {
+        let copies: Vec<f64> = (0..x.rows()).map(|i| outcomes.copies(i)).collect();
+        let bend = |j: usize| {
+            let mut others = x.column(j).iter().filter(|&&value| value != x.column(j)[0]);
+            let second = others.next()?;
+            others.any(|value| value != second).then(|| (j, Scaling::of(x.column(j), &copies).mean))
+        };
+        let bends: Vec<(usize, f64)> = (0..x.columns()).filter_map(bend).collect();
+        Self(if size >= ROWS_PER_TERM * (x.columns() + bends.len()) as f64 {
+            bends
+        } else {
+            Vec::new()
+        })
+    }
+
+    fn added_to<'a>(&self, x: &'a Columns) -> Cow<'a, Columns> {
+        if self.0.is_empty() {
+            return Cow::Borrowed(x);
+        }
+        Cow::Owned(Columns::from_fn(x.rows(), x.columns() + self.0.len(), |i, j| {
+            match j.checked_sub(x.columns()) {
+                None => x.column(j)[i],
+                Some(k) => (x.column(self.0[k].0)[i] - self.0[k].1).abs(),
+            }
+        }))
     }
 }
 

@@ -14,7 +14,8 @@ use crate::{Error, Interval, Level, Resampling, Result};
 #[serde(rename_all = "lowercase")]
 pub enum IntervalKind {
     /// `Q(Φ(2z₀ ∓ z))`, stretched about `Q(Φ(2z₀))` by `t / z · sqrt(n / (n - p))`, with `t` on the
-    /// target's own degrees of freedom (after Hesterberg 2015). It is the default for smooth models.
+    /// target's own degrees of freedom (after Hesterberg 2015). Least squares has no bias to correct,
+    /// so there `z₀` is 0. It is the default for smooth models.
     Expanded,
     /// `Q(Φ(∓z))`. It is the default for quantile models.
     Percentile,
@@ -47,6 +48,8 @@ pub(super) struct Evidence {
     pub support: Support,
     /// `sqrt(n / (n - p))`.
     pub inflation: f64,
+    /// Whether the expanded interval uses `z₀`.
+    pub corrects_bias: bool,
     /// Values closer than this are tied.
     pub resolution: f64,
 }
@@ -142,11 +145,11 @@ impl Evidence {
                 percentile(&self.draws, side, normal_cdf(bias + (bias + z) / shrink), Some(bias))
             }
             IntervalKind::Expanded => {
-                let bias = self.bias(0.5);
-                let centre = self.draws.quantile(normal_cdf(2.0 * bias), side);
+                let bias = self.corrects_bias.then(|| self.bias(0.5));
+                let shift = 2.0 * bias.unwrap_or(0.0);
+                let centre = self.draws.quantile(normal_cdf(shift), side);
                 let centre = if centre.is_finite() { centre } else { self.estimate };
-                let corrected =
-                    percentile(&self.draws, side, normal_cdf(2.0 * bias + z), Some(bias));
+                let corrected = percentile(&self.draws, side, normal_cdf(shift + z), bias);
                 let stretch = self.inflation * t() / z.abs();
                 Bound {
                     value: centre + stretch * (corrected.value - centre),

@@ -107,6 +107,7 @@ impl Replicates<'_> {
                 ratios,
                 support,
                 inflation,
+                corrects_bias: self.corrects_bias(),
                 resolution,
             }
             .interval(level)
@@ -128,7 +129,12 @@ impl Replicates<'_> {
             interval,
             degrees_of_freedom,
             inflation,
+            corrects_bias: self.corrects_bias(),
         })))
+    }
+
+    fn corrects_bias(&self) -> bool {
+        !self.linearized.is_some_and(Linearization::is_least_squares)
     }
 
     /// `sqrt(n / (n - p))`.

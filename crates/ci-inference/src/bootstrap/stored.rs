@@ -21,6 +21,7 @@ pub(crate) struct StoredReplicates {
     pub interval: IntervalKind,
     pub degrees_of_freedom: f64,
     pub inflation: f64,
+    pub corrects_bias: bool,
 }
 
 impl StoredReplicates {
@@ -57,6 +58,7 @@ impl StoredReplicates {
                     ratios,
                     support: Support::default(),
                     inflation,
+                    corrects_bias: self.corrects_bias,
                     resolution: 0.0,
                 };
                 Some(evidence.bounds(level, t))
