@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 /// The level of an empty cell in a text predictor.
 pub const BLANK: &str = "(blank)";
@@ -36,7 +37,10 @@ pub enum Column {
 
 impl Column {
     pub(crate) fn from_labels<'a>(labels: impl Iterator<Item = Option<&'a str>>) -> Self {
-        let (levels, codes) = encode(labels, str::to_string);
+        // An accent may be typed as one character or two, and is the same text either way.
+        let (spellings, mut codes) = encode(labels, |label| label.nfc().collect());
+        let (levels, merged) = encode(spellings.iter().map(Some), String::clone);
+        codes.iter_mut().for_each(|code| *code = code.and_then(|code| merged[code as usize]));
         Self::Text { levels, codes }
     }
 
@@ -91,6 +95,18 @@ fn encode<K: Copy + Eq + std::hash::Hash>(
     };
     let codes = keys.map(|key| key.map(&mut place)).collect();
     (levels, codes)
+}
+
+/// Two levels that differ only in case, width, spacing or a final full stop.
+pub(crate) fn look_alikes<'a>(
+    levels: impl IntoIterator<Item = &'a String>,
+) -> Option<[&'a str; 2]> {
+    let mut seen = HashMap::new();
+    levels.into_iter().find_map(|level| {
+        let folded: String = level.nfkc().flat_map(char::to_lowercase).collect();
+        let words = folded.trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join(" ");
+        seen.insert(words, level).map(|first| [first.as_str(), level])
+    })
 }
 
 /// Numbers by value, then text by code point, then the blank.

@@ -2,9 +2,10 @@
 
 use rayon::prelude::*;
 
+use crate::column::look_alikes;
 use crate::error::suggestion;
 use crate::formula::{Recipe, Terms, Variable, written};
-use crate::{Column, Error, Formula, Kind, Result, Rows, Table};
+use crate::{Column, Error, Formula, Kind, MOST_LEVELS, Result, Rows, Table};
 
 /// This many consecutive whole numbers only number the rows.
 const LEAST_COUNTER: usize = 20;
@@ -87,7 +88,10 @@ impl Sample {
         let (kinds, columns): (Vec<_>, Vec<_>) = read.into_iter().collect::<Result<_>>()?;
 
         let (mut rows, missing) = Rows::complete(table.height(), columns);
-        variables.iter().try_for_each(|variable| check_comparisons(variable, &rows))?;
+        for variable in &variables {
+            check_comparisons(variable, &rows)?;
+            check_spellings(variable, &rows)?;
+        }
         let complete = rows.len();
         for (name, is_whole) in amounts.into_iter().zip([false, true, true]) {
             if let Some(name) = name {
@@ -162,6 +166,29 @@ fn check_comparisons(variable: &Variable, rows: &Rows) -> Result<()> {
         {
             let hint = suggestion(text, levels, "values");
             return Err(Error::column(name, format!("is never \"{text}\"; {hint}")));
+        }
+    }
+    Ok(())
+}
+
+/// One level spelled in two ways would silently become two.
+fn check_spellings(variable: &Variable, rows: &Rows) -> Result<()> {
+    for name in variable.expr.names().into_iter().filter(|_| variable.recipe == Recipe::Plain) {
+        if let Column::Text { levels, codes } = rows.column(name)?
+            && levels.len() <= MOST_LEVELS
+            && let Some([first, second]) = look_alikes(levels)
+            && variable.expr.parts().iter().all(|part| {
+                part.text_comparison().is_none_or(|found| found.1 == first || found.1 == second)
+            })
+            && let Some(i) = codes
+                .iter()
+                .position(|code| code.is_some_and(|code| levels[code as usize] == second))
+        {
+            let problem = format!(
+                "but \"{first}\" elsewhere; spell them alike, or write factor({}) if they differ",
+                written(name)
+            );
+            return Err(Error::cell(name, rows.numbers()[i], format!("\"{second}\""), &problem));
         }
     }
     Ok(())

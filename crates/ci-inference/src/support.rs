@@ -9,10 +9,11 @@ use ci_models::{Linearization, Solution};
 use crate::target::{gradients, with_coefficients};
 use crate::{Shortage, Units};
 
-// These three limits were settled by the coverage study; see docs/choosing-a-method.md.
+// These limits were settled by the coverage study; see docs/choosing-a-method.md.
 const LEAST_UNITS: f64 = 5.0;
 const LEAST_EVENTS: f64 = 10.0;
 const LEAST_IN_TAIL: f64 = 1.0;
+const LEAST_PER_PINNED_ROW: f64 = 3.0;
 
 /// Targets measured in one pass over the rows.
 const AT_ONCE: usize = 32;
@@ -25,6 +26,8 @@ pub(crate) struct Support {
     influence_squared: f64,
     influence_cubed: f64,
     events: Option<f64>,
+    /// See [`pinning`].
+    pinning: f64,
 }
 
 impl Support {
@@ -38,11 +41,13 @@ impl Support {
                 _ => over_groups(fit, units, &reaches),
             }
         };
-        gradients
-            .chunks(AT_ONCE)
-            .flat_map(of_some)
-            .map(|sums| Self { events: fit.events(), ..sums })
-            .collect()
+        let pinning = pinning(fit);
+        let finish = |(sums, gradient): (Self, &Vec<f64>)| Self {
+            events: fit.events(),
+            pinning: pinning(gradient),
+            ..sums
+        };
+        gradients.chunks(AT_ONCE).flat_map(of_some).zip(gradients).map(finish).collect()
     }
 
     /// The fewest degrees of freedom among the coefficients that have enough units.
@@ -66,7 +71,7 @@ impl Support {
             share_squared: share,
             influence_squared: sum(2),
             influence_cubed: sum(3),
-            events: None,
+            ..Self::default()
         }
     }
 
@@ -99,9 +104,10 @@ impl Support {
         let size = self.size() * (1.0 + 1e-9);
         let events = self.events.filter(|&events| events < LEAST_EVENTS);
         let tail = fit.and_then(Linearization::quantile).map(|tau| size * tau.min(1.0 - tau));
+        let needed = LEAST_IN_TAIL.max(LEAST_PER_PINNED_ROW * self.pinning * size.sqrt());
         (events.map(Shortage::Events))
             .or((size < LEAST_UNITS).then_some(Shortage::Units(size)))
-            .or(tail.filter(|&tail| tail < LEAST_IN_TAIL).map(Shortage::Tail))
+            .or(tail.filter(|&tail| tail < needed).map(Shortage::Tail))
     }
 
     /// Adds units with these shares and influence values, each made of `copies` equal ones.
@@ -127,8 +133,28 @@ impl Support {
             share_squared: self.share_squared + other.share_squared,
             influence_squared: self.influence_squared + other.influence_squared,
             influence_cubed: self.influence_cubed + other.influence_cubed,
-            events: None,
+            ..self
         }
+    }
+}
+
+/// A quantile fit passes through as many rows as it has terms, and takes them from its tail. This
+/// gives, for the target with some gradient, `|2τ - 1| · |Σ a h| / sqrt(Σ a²)`, where `a` is a row's
+/// pull on the target and `h` its leverage. Times the root of the target's size, that is about the
+/// number of terms for an intercept, 1 for a rare level, and 0 for a slope.
+fn pinning(fit: &Linearization) -> impl Fn(&[f64]) -> f64 {
+    let drift = fit.quantile().filter(|&tau| tau != 0.5).map(|tau| {
+        let (mut errors, factor) = (fit.leverages(), 2.0 * tau - 1.0);
+        for (i, error) in errors.iter_mut().enumerate() {
+            let copies = fit.data().counts().map_or(1.0, |counts| counts[i].max(1.0));
+            *error *= factor * (fit.curvatures()[i] / copies).sqrt();
+        }
+        fit.data().z().transpose_times(&errors)
+    });
+    move |gradient| {
+        drift.as_ref().map_or(0.0, |drift| {
+            dot(drift, &fit.reach(gradient)).abs() / fit.inverse_form(gradient).sqrt()
+        })
     }
 }
 

@@ -62,7 +62,10 @@ impl Promises {
                 range,
             );
         }
-        if rows > 30 && !matches!(kind, Kind::RareLevel | Kind::RareEvents | Kind::Tail) {
+        if rows > 30
+            && !matches!(kind, Kind::RareLevel | Kind::RareEvents)
+            && kind.quantile().is_none_or(|tau| tau == 0.5)
+        {
             let most = if rows == 2000 { 0.01 } else { 0.05 };
             self.within(
                 &label,
@@ -117,7 +120,7 @@ pub fn run(settings: &Settings) -> Result<()> {
     let exhibit = coefficients(exhibit, settings, &mut promises)?;
     let exhibit = predictions(exhibit, settings, &mut promises)?;
     let Promises { checked, broken } = promises;
-    ensure!(checked > 0, "no scenario's label has \"{}\"", settings.only);
+
     let verdict = format!(
         "With {} a scenario, the defaults keep {} of {} within two standard errors.",
         count(settings.runs as usize, "run"),

@@ -26,12 +26,14 @@ pub enum Kind {
     Overdispersed,
     Median,
     Tail,
+    TailIntercept,
+    TailLevel,
 }
 
 use Kind::*;
 
 impl Kind {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 15] = [
         Even,
         Uneven,
         Skewed,
@@ -45,6 +47,8 @@ impl Kind {
         Overdispersed,
         Median,
         Tail,
+        TailIntercept,
+        TailLevel,
     ];
 
     pub fn name(self) -> &'static str {
@@ -62,13 +66,17 @@ impl Kind {
             Overdispersed => "overdispersed counts",
             Median => "median",
             Tail => "quantile 0.95",
+            TailIntercept => "intercept at 0.95",
+
+            TailLevel => "rare level at 0.85",
         }
     }
 
     pub fn quantile(self) -> Option<f64> {
         match self {
             Median => Some(0.5),
-            Tail => Some(0.95),
+            Tail | TailIntercept => Some(0.95),
+            TailLevel => Some(0.85),
             _ => None,
         }
     }
@@ -93,6 +101,7 @@ impl Scenario {
     pub fn truth(self) -> (usize, f64) {
         match self.kind {
             SkewedMean => (0, 0.5_f64.exp()),
+            TailIntercept => (0, normal_quantile(self.kind.quantile().unwrap_or(0.5))),
             Median | Tail => {
                 (1, SLOPE + 0.25 * normal_quantile(self.kind.quantile().unwrap_or(0.5)))
             }
@@ -130,6 +139,7 @@ impl Scenario {
             (0, _) => 1.0,
             // Levels of 2 to 11 rows at the smaller sizes, so that runs fall on both sides of the limit.
             (1, RareLevel) => f64::from(i < (rows / 100).max(2 + run as usize % 10)),
+            (1, TailLevel) => f64::from(i < (rows / 100).max(2 + run as usize % 20)),
             (1, Median | Tail) => columns[1][i].clamp(-3.0, 3.0),
             _ => columns[j][i],
         });
@@ -137,7 +147,9 @@ impl Scenario {
             let (first, noise) = (x[(i, 1.min(terms - 1))], noise[i]);
             let mut event = |odds: f64| f64::from(rng.random_bool(odds / (1.0 + odds)));
             match kind {
-                Even | RareLevel | Clusters | Autocorrelated => SLOPE * first + noise,
+                Even | RareLevel | Clusters | Autocorrelated | TailIntercept | TailLevel => {
+                    SLOPE * first + noise
+                }
                 Uneven => SLOPE * first + noise * (0.2 + first.abs()),
                 Skewed => SLOPE * first + noise.exp(),
                 HeavyTailed => {

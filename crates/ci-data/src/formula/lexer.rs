@@ -1,5 +1,7 @@
 //! Text to tokens.
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::expr::Operator;
 use crate::{Error, Result};
 
@@ -29,7 +31,13 @@ pub(super) fn tokens(text: &str, known: &[String]) -> Result<Vec<(usize, Token)>
         let at = text.len() - rest.len();
         let (token, length) =
             next(rest, known).map_err(|problem| Error::syntax(text, at, problem))?;
-        tokens.push((at, token));
+        tokens.push((
+            at,
+            match token {
+                Token::Text(text) => Token::Text(text.nfc().collect()),
+                other => other,
+            },
+        ));
         rest = rest[length..].trim_start();
     }
     tokens.push((text.len(), Token::End));

@@ -2,6 +2,7 @@
 
 use csv::StringRecord;
 use polars::prelude::*;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{Decimal, Error, Result, Table};
 
@@ -87,7 +88,12 @@ pub(super) fn table(header: &Line, columns: Vec<Series>) -> Result<Table> {
     let height = columns.first().map_or(0, |column| column.len());
     let (mut named, mut repeated, mut seen) = (Vec::new(), Vec::new(), PlHashSet::new());
     for (place, (name, column)) in header.cells.iter().zip(columns).enumerate() {
-        let mut name = name.trim().trim_matches('"').replace(['\r', '\n', '\u{a0}'], " ");
+        let mut name = name
+            .trim()
+            .trim_matches('"')
+            .nfc()
+            .collect::<String>()
+            .replace(['\r', '\n', '\u{a0}'], " ");
         if name.is_empty() {
             if column.null_count() == height {
                 continue;

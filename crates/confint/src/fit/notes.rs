@@ -56,7 +56,7 @@ pub(super) fn notes(analysis: &Analysis, methods: &[Method], options: &Options) 
     });
     note(&|e| matches!(e.shortage, Some(Shortage::Tail(_))), &|terms| {
         format!(
-            "Too few rows for {terms}: hardly any of the rows that it rests on lie beyond that quantile. Use a more central quantile, or more rows."
+            "Too few rows for {terms}: too few of the rows that each rests on lie beyond that quantile. Use a more central quantile, fewer terms, or more rows."
         )
     });
     note(&|e| matches!(e.shortage, Some(Shortage::Replicates(_))), &|terms| {
