@@ -17,13 +17,15 @@ const FOLDS: usize = 10;
 /// Bends are allowed only with this many rows for each term that they would make.
 const ROWS_PER_TERM: f64 = 40.0;
 
-/// Bands are fitted to the response less its offset. Counts are first taken as `log(y + 1/2)`,
-/// on which a Poisson model is nearly linear; a rising function does not change what is covered.
+/// Bands are fitted to the response less its offset. Counts are taken as `log(y + 1/2)`, on which a
+/// Poisson model is nearly linear; a rising function does not change what is covered. Their offset
+/// is one more column, since the exposure changes their spread as well as their level.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Bands {
     /// The level that the pair of quantiles was fitted for.
     level: Level,
     of_counts: bool,
+    offset_is_column: bool,
     normal: NormalBand,
     quantile: [Solution; 2],
     conformal: ConformalBand<Solution>,
@@ -41,7 +43,11 @@ impl Bands {
         seed: u64,
     ) -> Result<Self> {
         let of_counts = model == ModelKind::Poisson;
-        let working = |(i, &y): (usize, &f64)| if of_counts { (y + 0.5).ln() } else { y } - outcomes.offset_at(i);
+        let working = |(i, &y): (usize, &f64)| {
+            if of_counts { (y + 0.5).ln() } else { y - outcomes.offset_at(i) }
+        };
+        let offset_is_column = of_counts && outcomes.offset.is_some();
+        let x = &*extended(x, offset_is_column.into(), |i, _| outcomes.offset_at(i));
         let outcomes = Outcomes {
             y: outcomes.y.iter().enumerate().map(working).collect(),
             offset: None,
@@ -58,6 +64,7 @@ impl Bands {
         Ok(Self {
             level,
             of_counts,
+            offset_is_column,
             normal: NormalBand::of(&mean)?,
             conformal: conformal.around(&mean, x.view(), data.y())?,
             conformal_quantile: conformal.between(fits.each_ref(), bent.view(), data.y())?,
@@ -73,6 +80,7 @@ impl Bands {
         offset: impl Fn(usize) -> f64,
         level: Level,
     ) -> Result<Vec<Bounds>> {
+        let x = &*extended(x, self.offset_is_column.into(), |i, _| offset(i));
         let working = match band {
             Band::Normal => self.normal.bounds(x.view(), level),
             Band::Conformal => self.conformal.bounds(x.view(), level),
@@ -91,13 +99,17 @@ impl Bands {
             }
         };
         let original = |(i, (lower, upper)): (usize, Bounds)| {
-            let bounds = (lower + offset(i), upper + offset(i));
-            if self.of_counts { whole_counts(bounds) } else { bounds }
+            if self.of_counts {
+                whole_counts((lower, upper))
+            } else {
+                (lower + offset(i), upper + offset(i))
+            }
         };
         Ok(working.into_iter().enumerate().map(original).collect())
     }
 
     pub fn is_consistent(&self, terms: usize) -> bool {
+        let terms = terms + usize::from(self.offset_is_column);
         let fits = |solution: &Solution| solution.is_consistent(terms);
         self.normal.is_consistent(terms)
             && self.quantile.iter().all(fits)
@@ -139,15 +151,18 @@ impl Bends {
     }
 
     fn added_to<'a>(&self, x: &'a Columns) -> Cow<'a, Columns> {
-        if self.0.is_empty() {
-            return Cow::Borrowed(x);
-        }
-        Cow::Owned(Columns::from_fn(x.rows(), x.columns() + self.0.len(), |i, j| {
-            match j.checked_sub(x.columns()) {
-                None => x.column(j)[i],
-                Some(k) => (x.column(self.0[k].0)[i] - self.0[k].1).abs(),
-            }
-        }))
+        extended(x, self.0.len(), |i, k| (x.column(self.0[k].0)[i] - self.0[k].1).abs())
+    }
+}
+
+/// `x` with `count` more columns.
+fn extended(x: &Columns, count: usize, entry: impl Fn(usize, usize) -> f64) -> Cow<'_, Columns> {
+    let any =
+        |i, j: usize| j.checked_sub(x.columns()).map_or_else(|| x.column(j)[i], |k| entry(i, k));
+    if count == 0 {
+        Cow::Borrowed(x)
+    } else {
+        Cow::Owned(Columns::from_fn(x.rows(), x.columns() + count, any))
     }
 }
 
