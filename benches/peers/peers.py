@@ -12,6 +12,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ import statsmodels.api as sm
 from glum import GeneralizedLinearRegressor
 from mapie.regression import CrossConformalRegressor
 from numpy.typing import NDArray
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
 from sklearn.model_selection import PredefinedSplit
 from threadpoolctl import threadpool_limits
 
@@ -48,12 +49,12 @@ def time_once(peer: str, work: Callable[[], Any]) -> None:
 
 
 def time_replicates(peer: str, refit: Callable[[Array], Array], checked: Array) -> None:
-    """Refits on one thread for about three seconds, scaled to all replicates on all cores."""
+    """Refits on one thread for about two seconds, scaled to all replicates on all cores."""
     rng = np.random.default_rng(0)
     with threadpool_limits(1):
         answer = refit(checked)
         start, done = time.perf_counter(), 0
-        while done < REPLICATES and (done < 3 or time.perf_counter() - start < 3):
+        while done < REPLICATES and (done < 3 or time.perf_counter() - start < 2):
             refit(rng.poisson(1.0, len(checked)).astype(float))
             done += 1
         report(peer, (time.perf_counter() - start) * REPLICATES / done / CORES, answer, done)
@@ -72,6 +73,10 @@ def warm_refit(model: Any, x: Array, y: Array) -> Callable[[Array], Array]:
     return refit
 
 
+def coefficients(model: Any, x: Array, y: Array) -> Array:
+    return np.array(model.fit(x, y).coef_).ravel()
+
+
 def sklearn_logistic(solver: str, warm: bool) -> Any:
     return LogisticRegression(
         C=np.inf, solver=solver, fit_intercept=False, tol=TOLERANCE, max_iter=9999, warm_start=warm
@@ -81,7 +86,9 @@ def sklearn_logistic(solver: str, warm: bool) -> Any:
 def logistic_bootstrap(x: Array, y: Array, w: Array) -> None:
     x = np.ascontiguousarray(x)
     for solver in ["newton-cholesky", "lbfgs"]:
-        time_replicates(f"scikit-learn {solver}", warm_refit(sklearn_logistic(solver, True), x, y), w)
+        time_replicates(
+            f"scikit-learn {solver}", warm_refit(sklearn_logistic(solver, True), x, y), w
+        )
     glum = GeneralizedLinearRegressor(
         family="binomial", alpha=0, fit_intercept=False, gradient_tol=TOLERANCE, warm_start=True
     )
@@ -102,16 +109,72 @@ def logistic_fit(x: Array, y: Array, _: Array) -> None:
     x = np.ascontiguousarray(x)
     for solver in ["newton-cholesky", "lbfgs"]:
         model = sklearn_logistic(solver, False)
-        time_once(f"scikit-learn {solver}", lambda m=model: m.fit(x, y).coef_[0])  # type: ignore[misc]
+        time_once(f"scikit-learn {solver}", partial(coefficients, model, x, y))
     time_once("statsmodels", lambda: sm.Logit(y, x, check_rank=False).fit(disp=0).params)
 
 
-def linear_hc3(x: Array, y: Array, _: Array) -> None:
+def logistic_marginal(x: Array, y: Array, _: Array) -> None:
+    model = sm.Logit(y, x, check_rank=False)
+    time_once("statsmodels", lambda: model.fit(disp=0).get_margeff().margeff)
+
+
+def poisson_models(warm: bool) -> dict[str, Any]:
+    shared = {"alpha": 0, "fit_intercept": False, "warm_start": warm}
+    return {
+        "scikit-learn": PoissonRegressor(solver="newton-cholesky", tol=TOLERANCE, **shared),
+        "glum": GeneralizedLinearRegressor(family="poisson", gradient_tol=TOLERANCE, **shared),
+    }
+
+
+def poisson_fit(x: Array, y: Array, _: Array) -> None:
+    for name, model in poisson_models(False).items():
+        time_once(name, partial(coefficients, model, x, y))
+    time_once("statsmodels", lambda: sm.Poisson(y, x, check_rank=False).fit(disp=0).params)
+
+
+def poisson_bootstrap(x: Array, y: Array, w: Array) -> None:
+    for name, model in poisson_models(True).items():
+        time_replicates(name, warm_refit(model, np.ascontiguousarray(x), y), w)
+
+
+def time_polars_ds(x: Array, y: Array, w: Array, field: str, **options: str) -> None:
     names = [f"x{j}" for j in range(x.shape[1])]
-    frame = pl.DataFrame(x, schema=names).with_columns(y=y)
-    table = pds.lin_reg_report(*names, target="y", std_err="hc3").alias("table")
-    time_once("polars-ds", lambda: frame.select(table).unnest("table")["hc3_se"])
+    frame = pl.DataFrame(x, schema=names).with_columns(y=y, w=w if len(w) else 1.0)
+    table = pds.lin_reg_report(*names, target="y", **options).alias("table")
+    time_once("polars-ds", lambda: frame.select(table).unnest("table")[field])
+
+
+def linear_fit(x: Array, y: Array, w: Array) -> None:
+    time_polars_ds(x, y, w, "beta")
+    time_once("statsmodels", lambda: sm.OLS(y, x).fit().conf_int().mean(axis=1))
+
+
+def linear_weighted(x: Array, y: Array, w: Array) -> None:
+    time_polars_ds(x, y, w, "beta", weights="w")
+    time_once("statsmodels", lambda: sm.WLS(y, x, w).fit().conf_int().mean(axis=1))
+
+
+def linear_hc3(x: Array, y: Array, w: Array) -> None:
+    time_polars_ds(x, y, w, "hc3_se", std_err="hc3")
     time_once("statsmodels", lambda: sm.OLS(y, x).fit(cov_type="HC3").bse)
+
+
+def linear_cluster(x: Array, y: Array, sites: Array) -> None:
+    options = {"cov_type": "cluster", "cov_kwds": {"groups": sites.astype(int)}}
+    time_once("statsmodels", lambda: sm.OLS(y, x).fit(**options).bse)
+
+
+def linear_newey_west(x: Array, y: Array, _: Array) -> None:
+    options = {"cov_type": "HAC", "cov_kwds": {"maxlags": 10}}
+    time_once("statsmodels", lambda: sm.OLS(y, x).fit(**options).bse)
+
+
+def linear_studentized(x: Array, y: Array, w: Array) -> None:
+    def refit(weights: Array) -> Array:
+        fit = sm.WLS(y, x, weights).fit(cov_type="HC0")
+        return np.array(fit.tvalues * fit.bse)
+
+    time_replicates("statsmodels", refit, w)
 
 
 def cv_plus(x: Array, y: Array, folds: Array) -> None:
@@ -133,9 +196,8 @@ def cv_plus(x: Array, y: Array, folds: Array) -> None:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    tasks = [logistic_bootstrap, linear_bootstrap, logistic_fit, linear_hc3, cv_plus]
     x, y, w = (np.fromfile(Path(sys.argv[2]) / name, "<f8") for name in "xyw")
-    {task.__name__: task for task in tasks}[sys.argv[1]](x.reshape(-1, len(y)).T, y, w)
+    globals()[sys.argv[1]](x.reshape(-1, len(y)).T, y, w)
 
 
 if __name__ == "__main__":

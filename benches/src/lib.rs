@@ -1,6 +1,7 @@
 //! The workloads behind confint's speed targets, shared by criterion and `cargo xtask bench`.
 
 mod data;
+mod frames;
 
 use ci_inference::band::{Conformal, Folds};
 use ci_inference::models::{Multipliers, Solution};
@@ -12,6 +13,7 @@ use ci_models::{Loss, Predict};
 use rayon::prelude::*;
 
 pub use crate::data::{Data, Response};
+pub use crate::frames::{Shape, frame};
 
 const REPLICATES: usize = 1000;
 const FIVE: &[f64] = &[0.05, 0.15, 0.5, 0.85, 0.95];

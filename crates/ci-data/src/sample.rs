@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use crate::column::look_alikes;
 use crate::error::suggestion;
 use crate::formula::{Recipe, Terms, Variable, written};
+use crate::read::UNNAMED;
 use crate::{Column, Error, Formula, Kind, MOST_LEVELS, Result, Rows, Table};
 
 /// This many consecutive whole numbers only number the rows.
@@ -143,11 +144,14 @@ fn takes_as_text(variable: &Variable, name: &str) -> bool {
 }
 
 fn check_not_a_counter(name: &str, column: &Column) -> Result<()> {
-    let Column::Numbers(values) = column else { return Ok(()) };
-    let steps_by = |step| values.windows(2).all(|pair| pair[1] - pair[0] == step);
-    if values.len() >= LEAST_COUNTER
-        && values[0].fract() == 0.0
-        && (steps_by(1.0) || steps_by(-1.0))
+    let counts = |values: &[f64], step| {
+        values.len() >= LEAST_COUNTER
+            && values[0].fract() == 0.0
+            && values.windows(2).all(|pair| pair[1] - pair[0] == step)
+    };
+    // An unnamed first column is the index that pandas and R write, with gaps if rows were filtered.
+    let is_index = name == "Unnamed: 0" || name.strip_prefix(UNNAMED) == Some("1");
+    if matches!(column, Column::Numbers(values) if is_index || counts(values, 1.0) || counts(values, -1.0))
     {
         let term = written(name);
         let remedy =

@@ -1,6 +1,6 @@
 //! A data frame, with the rules for turning its cells into numbers and levels.
 
-use polars::prelude::{DataFrame, DataType, PolarsError, Series, StringChunked};
+use polars::prelude::{DataFrame, DataType, Series, StringChunked};
 
 use crate::error::suggestion;
 use crate::number::{boolean, is_missing};
@@ -17,8 +17,8 @@ pub struct Table {
     pub(crate) likely_decimal: Option<Decimal>,
     pub(crate) is_semicolon_separated: bool,
     pub(crate) na: Vec<String>,
-    /// Names that the header has more than once.
-    pub(crate) repeated: Vec<String>,
+    /// Columns that cannot be used, and why.
+    pub(crate) unusable: Vec<(String, &'static str)>,
 }
 
 impl From<DataFrame> for Table {
@@ -29,7 +29,7 @@ impl From<DataFrame> for Table {
             likely_decimal: None,
             is_semicolon_separated: false,
             na: Vec::new(),
-            repeated: Vec::new(),
+            unusable: Vec::new(),
         }
     }
 }
@@ -47,8 +47,8 @@ impl Table {
 
     fn series(&self, name: &str) -> Result<&Series> {
         let names = self.names();
-        if self.repeated.iter().any(|repeated| repeated == name) {
-            return Err(Error::column(name, "names two columns; rename one of them"));
+        if let Some((_, problem)) = self.unusable.iter().find(|(other, _)| other == name) {
+            return Err(Error::column(name, *problem));
         }
         match names.iter().position(|&other| other == name.trim()) {
             Some(place) => Ok(self.frame.columns()[place].as_materialized_series()),
@@ -107,7 +107,7 @@ impl Table {
         let mut parsed =
             Parsed { values: Vec::with_capacity(series.len()), others: 0, first: None };
         if dtype.is_primitive_numeric() || dtype.is_bool() || dtype.is_decimal() {
-            let floats = series.cast(&DataType::Float64).map_err(|e| unusable(name, series, &e))?;
+            let floats = series.cast(&DataType::Float64).map_err(|_| unusable(name, series))?;
             for chunk in floats.f64().expect("it was cast").downcast_iter() {
                 match chunk.validity() {
                     None => parsed.values.extend_from_slice(chunk.values()),
@@ -181,10 +181,10 @@ impl Parsed {
 
 fn text_of(name: &str, series: &Series) -> Result<StringChunked> {
     let text = series.cast(&DataType::String).and_then(|text| text.str().cloned());
-    text.map_err(|error| unusable(name, series, &error))
+    text.map_err(|_| unusable(name, series))
 }
 
-fn unusable(name: &str, series: &Series, _: &PolarsError) -> Error {
+fn unusable(name: &str, series: &Series) -> Error {
     let problem =
         format!("holds {}, not numbers or text; convert it or leave it out", series.dtype());
     Error::column(name, problem)

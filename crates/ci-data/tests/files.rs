@@ -90,6 +90,7 @@ fn faults_are_named() {
     };
     let files = [
         (counted(20, ""), "only numbers the rows"),
+        (",y\n4,1\n9,2\n".into(), "only numbers the rows"),
         (counted(30, "A"), "identifier"),
         (counted(1001, "A"), "limit of 1000"),
         ("x,x,y\n1,2,3\n".into(), "two columns"),
@@ -151,6 +152,8 @@ fn typed_files_give_the_same_design() {
             DataType::from_categories(Categories::global()),
         ),
         cast("day", [1, 2, 3].into_iter().collect(), DataType::Date),
+        Column::new("tags".into(), vec![Series::new("".into(), [1]); 3]),
+        Column::new("__index_level_0__".into(), [7, 2, 5]),
         Column::new("y".into(), [1.0_f32, 2.0, 4.0]),
     ])
     .unwrap();
@@ -162,8 +165,11 @@ fn typed_files_give_the_same_design() {
             Table::from_bytes(bytes[..bytes.len() / 2].into(), &ReadOptions::default()).is_err()
         );
         assert_eq!(
-            design_of(&Table::from_bytes(bytes, &ReadOptions::default()).unwrap(), "y ~ . - day")
-                .unwrap(),
+            design_of(
+                &Table::from_bytes(bytes, &ReadOptions::default()).unwrap(),
+                "y ~ . - day - tags"
+            )
+            .unwrap(),
             wanted
         );
     }

@@ -6,9 +6,6 @@ use ci_models::{Estimate, SmoothLoss, Solution};
 
 use crate::Target;
 
-/// A linear predictor this far out gives the limit of the mean, to rounding.
-const FAR: f64 = 700.0;
-
 /// The rows of a design in one state of a predictor.
 #[derive(Clone, Debug)]
 pub struct Scenario {
@@ -28,6 +25,7 @@ pub struct AverageEffect<'a> {
     loss: Option<&'a dyn SmoothLoss>,
     states: [Scenario; 2],
     shares: Vec<f64>,
+    is_derivative: bool,
     /// The effect on the linear predictor, as a gradient and a constant.
     linear: (Vec<f64>, f64),
 }
@@ -50,6 +48,7 @@ impl<'a> AverageEffect<'a> {
             loss: loss.filter(|loss| !loss.is_least_squares()),
             states: [before, after],
             shares,
+            is_derivative: false,
             linear,
         }
     }
@@ -63,22 +62,52 @@ impl<'a> AverageEffect<'a> {
         }
     }
 
-    fn average(&self, loss: &dyn SmoothLoss, predictor: impl Fn(&Columns) -> Vec<f64>) -> f64 {
-        let [before, after] = self.states.each_ref().map(|state| {
-            let mut eta = predictor(&state.x);
-            add_scaled(&mut eta, 1.0, &state.offset);
-            // Under a canonical link the mean is the gradient at a response of zero, which vectorises.
-            loss.gradient(&vec![0.0; eta.len()], &mut eta);
-            eta
-        });
-        after.iter().zip(before).zip(&self.shares).map(|((a, b), share)| (a - b) * share).sum()
+    /// Says that the two states are a small step apart.
+    pub fn derivative(self, is_derivative: bool) -> Self {
+        Self { is_derivative, ..self }
+    }
+}
+
+impl Scenario {
+    fn predictors(&self, coefficients: &[f64]) -> Vec<f64> {
+        let mut eta = self.x.times(coefficients);
+        add_scaled(&mut eta, 1.0, &self.offset);
+        eta
+    }
+
+    fn means(&self, loss: &dyn SmoothLoss, coefficients: &[f64]) -> Vec<f64> {
+        // Under a canonical link the mean is the gradient at a response of zero, which vectorises.
+        let mut means = self.predictors(coefficients);
+        loss.gradient(&vec![0.0; means.len()], &mut means);
+        means
+    }
+
+    /// Each row's mean, and whether it is a limit under separation.
+    fn limits(&self, loss: &dyn SmoothLoss, solution: &Solution) -> Vec<(f64, bool)> {
+        let limit = |(estimate, mean): (Estimate, f64)| {
+            (
+                estimate.limit().filter(|eta| eta.is_infinite()).map_or(mean, |eta| loss.mean(eta)),
+                estimate.is_separated(),
+            )
+        };
+        solution
+            .estimates(self.x.view())
+            .into_iter()
+            .zip(self.means(loss, solution.values()))
+            .map(limit)
+            .collect()
     }
 }
 
 impl Target for AverageEffect<'_> {
     fn value(&self, coefficients: &[f64]) -> f64 {
         match self.loss {
-            Some(loss) => self.average(loss, |x| x.times(coefficients)),
+            Some(loss) => {
+                let [before, mut after] =
+                    self.states.each_ref().map(|state| state.means(loss, coefficients));
+                add_scaled(&mut after, -1.0, &before);
+                dot(&after, &self.shares)
+            }
             None => dot(&self.linear.0, coefficients) + self.linear.1,
         }
     }
@@ -86,8 +115,7 @@ impl Target for AverageEffect<'_> {
     fn gradient(&self, coefficients: &[f64]) -> Vec<f64> {
         let Some(loss) = self.loss else { return self.linear.0.clone() };
         let [before, mut after] = self.states.each_ref().map(|state| {
-            let mut slopes = state.x.times(coefficients);
-            add_scaled(&mut slopes, 1.0, &state.offset);
+            let mut slopes = state.predictors(coefficients);
             loss.curvature(&vec![0.0; slopes.len()], &mut slopes);
             slopes.iter_mut().zip(&self.shares).for_each(|(slope, share)| *slope *= share);
             state.x.transpose_times(&slopes)
@@ -106,18 +134,14 @@ impl Target for AverageEffect<'_> {
         match (self.open_in(solution), self.loss) {
             (Some(open), loss) if loss.is_none() || !open.is_separated() => open,
             (_, Some(loss)) if !solution.is_determined() => {
-                let limit = |(estimate, value): (Estimate, f64)| {
-                    estimate.limit().unwrap_or(value).clamp(-FAR, FAR)
-                };
-                let limits = |x: &Columns| {
-                    solution
-                        .estimates(x.view())
-                        .into_iter()
-                        .zip(x.times(values))
-                        .map(limit)
-                        .collect()
-                };
-                self.average(loss, limits).into()
+                let [before, after] =
+                    self.states.each_ref().map(|state| state.limits(loss, solution));
+                // A separated row's mean is flat, though a step may carry it across the divide.
+                let is_flat = |i: usize| self.is_derivative && (before[i].1 || after[i].1);
+                let changes = (0..before.len())
+                    .filter(|&i| !is_flat(i))
+                    .map(|i| self.shares[i] * (after[i].0 - before[i].0));
+                changes.sum::<f64>().into()
             }
             _ => self.value(values).into(),
         }

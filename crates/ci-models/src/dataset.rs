@@ -21,7 +21,7 @@ const FINITE: &str = "a finite number (at most 1e100 in size)";
 /// use ci_models::{Linear, Model, Observations, faer::Mat};
 ///
 /// let x = Mat::full(3, 1, 1.0);
-/// let data = Observations::new(x.as_ref(), &[1.0, 2.0, 6.0]).counts(&[2.0, 1.0, 1.0]).prepare()?;
+/// let data = Observations::new(x.as_ref(), &[1.0, 2.0, 6.0]).counts(&[2.0, 1.0, 1.0][..]).prepare()?;
 /// assert_eq!(data.size(), 4.0);
 /// assert!((Linear.fit_to(&data)?.solution().values()[0] - 2.5).abs() < 1e-14);
 /// # Ok::<(), ci_models::Error>(())

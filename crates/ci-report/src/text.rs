@@ -5,7 +5,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 /// A number to four significant digits.
 ///
 /// ```
-/// let shown = [0.031415, -1234.56, 6.6e-115, 0.0, f64::INFINITY].map(ci_report::number);
+/// let shown = [0.031416, -1234.56, 6.6e-115, 0.0, f64::INFINITY].map(ci_report::number);
 /// assert_eq!(shown, ["0.03142", "-1235", "6.600e-115", "0", "inf"]);
 /// ```
 pub fn number(value: f64) -> String {

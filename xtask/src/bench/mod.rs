@@ -1,99 +1,73 @@
 //! Times confint beside its peers.
 
+mod features;
 mod peers;
+mod process;
+mod shapes;
+mod targets;
 
 use std::time::Instant;
 
 use anyhow::Result;
-use ci_report::Table;
-use confint_benches::{Task, WORKLOADS, Workload};
 
 use crate::exhibit::print;
 
 #[derive(clap::Args)]
 pub struct Settings {
-    /// Only the work whose name has this text
-    #[arg(default_value = "", hide_default_value = true)]
+    #[arg(default_value = "targets")]
+    suite: Suite,
+    /// Only the work whose label has this text
+    #[arg(long, default_value = "", hide_default_value = true)]
     only: String,
     /// Time confint alone, which needs neither Python nor R
     #[arg(long)]
     no_peers: bool,
 }
 
-/// The least time of at least three runs, and the last result.
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Suite {
+    /// The headline targets
+    Targets,
+    /// Every feature at three sizes, through the library and the command
+    Features,
+    /// Awkward data beside plain data of the same size
+    Shapes,
+    /// Time and memory as rows and threads grow
+    Scaling,
+}
+
+impl Settings {
+    /// Whether to time this work. If so, it is announced.
+    fn wants(&self, label: &str) -> bool {
+        label.contains(&self.only).then(|| eprintln!("{label}")).is_some()
+    }
+}
+
+/// The least time of five runs or more, or of as many as start within two seconds.
 fn best_of<T>(mut work: impl FnMut() -> Result<T>) -> Result<(f64, T)> {
-    let (start, mut best) = (Instant::now(), f64::INFINITY);
-    for run in 1.. {
+    let (start, mut best, mut runs) = (Instant::now(), f64::INFINITY, 0);
+    loop {
         let this = Instant::now();
         let result = work()?;
-        best = best.min(this.elapsed().as_secs_f64());
-        if run >= 3 && start.elapsed().as_secs_f64() > 1.0 {
+        (best, runs) = (best.min(this.elapsed().as_secs_f64()), runs + 1);
+        if start.elapsed().as_secs_f64() > if runs < 5 { 2.0 } else { 0.2 } {
             return Ok((best, result));
         }
     }
-    unreachable!("time passes")
 }
 
 fn milliseconds(seconds: f64) -> String {
-    format!("{:.*}", usize::from(seconds < 0.1), 1e3 * seconds)
+    format!("{:.*}", usize::from(seconds < 0.1) + usize::from(seconds < 0.001), 1e3 * seconds)
 }
 
 pub fn run(settings: &Settings) -> Result<()> {
-    let mut table = Table::new(
-        "Speed targets",
-        &["work", "confint, ms", "fastest peer", "its ms", "ratio", "target"],
-    );
-    for workload in WORKLOADS.iter().filter(|workload| workload.name.contains(&settings.only)) {
-        eprintln!("{}", workload.name);
-        table = table.row(compare(workload, settings)?);
-    }
-    print(&table.to_string())
-}
-
-fn compare(
-    &Workload { name, task, data, target }: &Workload,
-    settings: &Settings,
-) -> Result<Vec<String>> {
-    let data = data();
-    let (seconds, answer) = best_of(|| Ok(task.run(&data)?))?;
-    if settings.no_peers {
-        return Ok(vec![name.into(), milliseconds(seconds)]);
-    }
-    let folder = tempfile::tempdir()?;
-    let x: Vec<f64> = (0..data.x.ncols()).flat_map(|j| data.x.col_as_slice(j)).copied().collect();
-    for (name, values) in [("x", &x), ("y", &data.y), ("w", &answer.given)] {
-        std::fs::write(
-            folder.path().join(name),
-            values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>(),
-        )?;
-    }
-    // The tolerances are those to which the peers' own solvers are run.
-    let (mut command, job, tolerance) = match task {
-        Task::LogisticBootstrap => (peers::python("peers.py")?, "logistic_bootstrap", 1e-3),
-        Task::LogisticFit => (peers::python("peers.py")?, "logistic_fit", 1e-3),
-        Task::LinearBootstrap => (peers::python("peers.py")?, "linear_bootstrap", 1e-6),
-        Task::LinearHc3 => (peers::python("peers.py")?, "linear_hc3", 1e-6),
-        Task::CvPlus => (peers::python("peers.py")?, "cv_plus", 1e-6),
-        Task::QuantileFit(_) => (peers::r("peers.R")?, "quantile_fit", 1e-6),
-        Task::QuantileBootstrap(_) => (peers::r("peers.R")?, "quantile_bootstrap", 1e-6),
+    let (name, table) = match settings.suite {
+        Suite::Targets => ("targets", targets::table(settings)?),
+        Suite::Features => ("features", features::table(settings)?),
+        Suite::Shapes => ("shapes", shapes::shapes(settings)?),
+        Suite::Scaling => ("scaling", shapes::scaling(settings)?),
     };
-    command.arg(job).arg(folder.path()).args(task.quantiles().iter().map(f64::to_string));
-    let peer = peers::fastest(
-        peers::timings(&mut command)?,
-        &task.comparable(&data, &answer)?,
-        tolerance,
-    )?;
-    let scaled = peer
-        .timed
-        .filter(|&timed| timed < 1000)
-        .map_or(String::new(), |timed| format!(" (scaled from {timed})"));
-    let ratio = format!("{:.1}", peer.seconds / seconds);
-    Ok(vec![
-        name.into(),
-        milliseconds(seconds),
-        peer.peer + &scaled,
-        milliseconds(peer.seconds),
-        ratio,
-        target.to_string(),
-    ])
+    std::fs::create_dir_all(crate::target("bench"))?;
+    std::fs::write(crate::target("bench").join(name).with_extension("md"), table.markdown())?;
+    print(&table.to_string())
 }

@@ -18,6 +18,21 @@ pub struct Timing {
     pub timed: Option<usize>,
 }
 
+impl Timing {
+    /// Its name, its time, and that over `ours`.
+    pub fn cells(&self, ours: f64) -> [String; 3] {
+        let scaled = self
+            .timed
+            .filter(|&timed| timed < 1000)
+            .map_or(String::new(), |timed| format!(" (from {timed})"));
+        [
+            format!("{}{scaled}", self.peer),
+            super::milliseconds(self.seconds),
+            format!("{:.1}", self.seconds / ours),
+        ]
+    }
+}
+
 pub fn output(command: &mut Command) -> Result<String> {
     let output = command
         .stderr(Stdio::inherit())
@@ -65,9 +80,9 @@ pub fn python(script: &str) -> Result<Command> {
     Ok(peer(python, script))
 }
 
-pub fn r(script: &str) -> Result<Command> {
+fn r(script: &str) -> Result<Command> {
     let rscript = installed("r", "Rscript", |folder| {
-        let packages = ["r-base", "r-quantreg", "r-sandwich", "r-boot"];
+        let packages = ["r-base", "r-quantreg", "r-logistf"];
         output(
             Command::new("micromamba")
                 .args(["create", "-qy", "-c", "conda-forge", "-p"])
@@ -78,6 +93,20 @@ pub fn r(script: &str) -> Result<Command> {
     let mut command = peer(rscript, script);
     command.env("OMP_NUM_THREADS", "1").env("OPENBLAS_NUM_THREADS", "1");
     Ok(command)
+}
+
+/// Runs the peers that have `task` on a design, a response and one more value for each row.
+pub fn run(task: &str, arrays: [&[f64]; 3], quantiles: &[f64]) -> Result<Vec<Timing>> {
+    let folder = tempfile::tempdir()?;
+    for (name, values) in ["x", "y", "w"].into_iter().zip(arrays) {
+        std::fs::write(
+            folder.path().join(name),
+            values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>(),
+        )?;
+    }
+    let is_in_r = task.starts_with("quantile") || ["profile", "firth"].contains(&task);
+    let mut command = if is_in_r { r("peers.R")? } else { python("peers.py")? };
+    timings(command.arg(task).arg(folder.path()).args(quantiles.iter().map(f64::to_string)))
 }
 
 pub fn timings(command: &mut Command) -> Result<Vec<Timing>> {

@@ -120,7 +120,7 @@ fn departures(values: &[f64]) -> Result<Vec<f64>> {
         let trend = Mat::from_fn(week, 2, |i, j| if j == 0 { 1.0 } else { i as f64 - week as f64 });
         let expected = match week {
             0 => values[0],
-            ..LEAST_PAST => values[..week].iter().sum::<f64>() / week as f64,
+            1..LEAST_PAST => values[..week].iter().sum::<f64>() / week as f64,
             _ => Linear.fit(trend.as_ref(), &values[..week])?.solution().values()[0],
         };
         Ok(values[week] - expected)

@@ -17,6 +17,8 @@ pub struct Change {
     pub after: Rows,
     /// The size of each row's change, in units of the column.
     pub sizes: Vec<f64>,
+    /// Whether it is a small step in a number.
+    pub is_step: bool,
 }
 
 impl Blueprint {
@@ -67,6 +69,7 @@ impl Blueprint {
                     before: at(&levels[0]),
                     after: at(level),
                     sizes: vec![1.0; rows.len()],
+                    is_step: false,
                 })?;
             }
         }
@@ -97,7 +100,7 @@ impl Blueprint {
             after.iter().zip(&before).map(|(after, before)| (after - before) / unit).collect();
         let [before, after] =
             [before, after].map(|values| rows.with(name, Column::Numbers(values)));
-        Ok(Change { name: name.into(), before, after, sizes })
+        Ok(Change { name: name.into(), before, after, sizes, is_step: true })
     }
 }
 

@@ -6,6 +6,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::{Decimal, Error, Result, Table};
 
+/// A column with no name gets this and its number.
+pub(crate) const UNNAMED: &str = "unnamed_";
+
 /// A line that is not blank.
 pub(super) struct Line {
     /// Counted from 1.
@@ -86,7 +89,7 @@ pub(super) fn columns(header: &Line, body: &[Line]) -> Result<Vec<Series>> {
 /// Names the columns, leaving out those with neither a name nor a value.
 pub(super) fn table(header: &Line, columns: Vec<Series>) -> Result<Table> {
     let height = columns.first().map_or(0, |column| column.len());
-    let (mut named, mut repeated, mut seen) = (Vec::new(), Vec::new(), PlHashSet::new());
+    let (mut named, mut unusable, mut seen) = (Vec::new(), Vec::new(), PlHashSet::new());
     for (place, (name, column)) in header.cells.iter().zip(columns).enumerate() {
         let mut name = name
             .trim()
@@ -98,16 +101,16 @@ pub(super) fn table(header: &Line, columns: Vec<Series>) -> Result<Table> {
             if column.null_count() == height {
                 continue;
             }
-            name = format!("column_{}", place + 1);
+            name = format!("{UNNAMED}{}", place + 1);
         }
         if seen.insert(name.clone()) {
             named.push(column.with_name(name.into()).into_column());
         } else {
-            repeated.push(name);
+            unusable.push((name, "names two columns; rename one of them"));
         }
     }
     let frame = DataFrame::new(height, named).map_err(|error| Error::File(error.to_string()))?;
-    Ok(Table { repeated, ..frame.into() })
+    Ok(Table { unusable, ..frame.into() })
 }
 
 /// Refuses a last line that sums up the others, which would pass for one more observation.

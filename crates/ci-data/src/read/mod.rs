@@ -1,14 +1,14 @@
 //! Files to tables.
 
+mod columnar;
 mod delimited;
 mod excel;
 mod grid;
 
-use std::io::{Cursor, Read};
+use std::io::Read;
 use std::path::Path;
 
-use polars::prelude::{IpcReader, ParquetReader, SerReader};
-
+pub(crate) use self::grid::UNNAMED;
 use crate::{Decimal, Error, Result, Table};
 
 /// Answers for files that are ambiguous. By default everything is found from the file itself.
@@ -43,8 +43,6 @@ impl Table {
 
     /// Reads the contents of a file, whose format is told by its first bytes.
     pub fn from_bytes(bytes: Vec<u8>, options: &ReadOptions) -> Result<Self> {
-        let damaged =
-            |error| Error::File(format!("the file is damaged ({error}); export it again"));
         let is_workbook =
             bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xD0\xCF\x11\xE0");
         let table = if is_workbook {
@@ -52,9 +50,9 @@ impl Table {
         } else if options.sheet.is_some() {
             return Err(Error::File("it is not a workbook, so leave out --sheet".into()));
         } else if bytes.starts_with(b"PAR1\x15") {
-            ParquetReader::new(Cursor::new(bytes)).finish().map_err(damaged)?.into()
+            columnar::parquet(bytes)?
         } else if bytes.starts_with(b"ARROW1\0") {
-            IpcReader::new(Cursor::new(bytes)).finish().map_err(damaged)?.into()
+            columnar::arrow(bytes)?
         } else {
             delimited::read(&bytes, options)?
         };

@@ -206,7 +206,8 @@ impl<'a> Plan<'a> {
                     scenario(&change.before)?,
                     scenario(&change.after)?,
                     shares,
-                );
+                )
+                .derivative(change.is_step);
                 for one in inferred {
                     let open = effect.open_in(one.0.solution());
                     let names = std::slice::from_ref(&change.name);

@@ -94,6 +94,18 @@ fn replicates_that_separate_make_a_bound_infinite() {
 }
 
 #[test]
+fn separated_replicates_do_not_blow_up_a_marginal_effect() {
+    let few = text(&study_lines()[..=45].join("\n"));
+    let fit = confint::fit(few, "won ~ z * g", &Options { marginal: true, ..Options::default() })
+        .unwrap();
+    assert!(says(&fit, "separated"));
+    assert!(
+        fit.marginal_effects[0].std_error.unwrap()
+            < 3.0 * fit.marginal_effects[1].std_error.unwrap()
+    );
+}
+
+#[test]
 fn intervals_that_cannot_keep_their_level_are_withheld() {
     let largest = read("study.csv").numbers("x").unwrap().into_iter().fold(0.0, f64::max);
     let alone = format!("I(x == {largest})");

@@ -1,0 +1,66 @@
+//! Parquet and Arrow IPC.
+
+use std::io::Cursor;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use polars::prelude::*;
+
+use crate::{Error, Table};
+
+/// What pandas calls an unnamed index, which is not one of its columns.
+const PANDAS_INDEX: &str = "__index_level_";
+
+pub(super) fn parquet(bytes: Vec<u8>) -> crate::Result<Table> {
+    guarded(|| {
+        let mut reader = ParquetReader::new(Cursor::new(bytes));
+        let schema = reader.schema()?;
+        table(&schema, |places| reader.with_projection(Some(places)).finish())
+    })
+}
+
+pub(super) fn arrow(bytes: Vec<u8>) -> crate::Result<Table> {
+    guarded(|| {
+        let mut reader = IpcReader::new(Cursor::new(bytes));
+        let schema = reader.schema()?;
+        table(&schema, |places| reader.with_projection(Some(places)).finish())
+    })
+}
+
+/// polars panics on some damaged files.
+fn guarded(read: impl FnOnce() -> PolarsResult<Table>) -> crate::Result<Table> {
+    let cause = match catch_unwind(AssertUnwindSafe(read)) {
+        Ok(Ok(table)) => return Ok(table),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => "its parts do not fit together".into(),
+    };
+    Err(Error::File(format!("the file is damaged ({cause}); export it again")))
+}
+
+/// Reads the columns that could be numbers or text. The others are an error only if they are used.
+fn table(
+    schema: &ArrowSchema,
+    read: impl FnOnce(Vec<usize>) -> PolarsResult<DataFrame>,
+) -> PolarsResult<Table> {
+    let is_plain = |dtype: &ArrowDataType| {
+        let values =
+            if let ArrowDataType::Dictionary(_, values, _) = dtype { values } else { dtype };
+        !matches!(values, ArrowDataType::Extension(_) | ArrowDataType::Float16)
+            && !values.is_nested()
+    };
+    let fields =
+        schema.iter_values().enumerate().filter(|(_, field)| !field.name.starts_with(PANDAS_INDEX));
+    let (plain, others): (Vec<_>, Vec<_>) = fields.partition(|(_, field)| is_plain(&field.dtype));
+    let mut table = Table::from(read(plain.into_iter().map(|(place, _)| place).collect())?);
+    for (_, field) in others {
+        table.frame.with_column(Column::full_null(
+            field.name.clone(),
+            table.frame.height(),
+            &DataType::Null,
+        ))?;
+        table.unusable.push((
+            field.name.to_string(),
+            "holds neither plain numbers nor text; convert it or leave it out",
+        ));
+    }
+    Ok(table)
+}

@@ -1,0 +1,112 @@
+//! Awkward shapes, thread counts and sizes, which is where fast paths fall back to slow ones.
+
+use std::process::Command;
+
+use anyhow::Result;
+use ci_report::Table;
+use confint::{Method, Options};
+use confint_benches::{Shape, frame};
+
+use super::{Settings, best_of, milliseconds, process};
+
+const ROWS: usize = 20_000;
+
+fn seconds(response: &str, terms: usize, shape: Shape, quantiles: &[f64]) -> Result<f64> {
+    let (data, right) = frame(ROWS, terms, shape);
+    let options = Options {
+        quantiles: quantiles.into(),
+        methods: vec![Method::Bootstrap],
+        replicates: Some(200),
+        ..Options::default()
+    };
+    Ok(best_of(|| Ok(confint::fit(data.clone(), &format!("{response} ~ {right}"), &options)?))?.0)
+}
+
+pub fn shapes(settings: &Settings) -> Result<Table> {
+    use Shape::*;
+    let header = ["model", "shape", "terms", "ms", "plain, ms", "ratio"];
+    let mut table = Table::new(format!("Shapes: {ROWS} rows, 200 replicates"), &header);
+    let percentiles: Vec<f64> = (1..100).map(|k| f64::from(k) / 100.0).collect();
+    for (model, response, median) in
+        [("linear", "y", &[][..]), ("logistic", "won", &[]), ("quantile", "y", &[0.5])]
+    {
+        let mut cases = vec![
+            ("narrow", 3, Plain, median),
+            ("wide", 300, Plain, median),
+            ("20 levels, 2 rare", 22, Factor, median),
+            ("200 levels, 20 rare", 202, Factor, median),
+            ("sorted", 20, Sorted, median),
+            ("heavy tails", 20, HeavyTails, median),
+            if response == "won" {
+                ("0.5% events", 20, RareEvents, median)
+            } else {
+                ("70% ties", 20, Ties, median)
+            },
+        ];
+        if !median.is_empty() {
+            cases.extend([
+                ("quantile 0.01", 20, Plain, &[0.01][..]),
+                ("99 quantiles, each", 20, Plain, &percentiles),
+            ]);
+        }
+        for (name, terms, shape, quantiles) in
+            cases.into_iter().filter(|case| settings.wants(&format!("{model}, {}", case.0)))
+        {
+            let awkward =
+                seconds(response, terms, shape, quantiles)? / quantiles.len().max(1) as f64;
+            let mut cells =
+                vec![model.into(), name.into(), terms.to_string(), milliseconds(awkward)];
+            if shape != Plain || quantiles != median {
+                let plain = seconds(response, terms, Plain, median)?;
+                cells.extend([milliseconds(plain), format!("{:.1}", awkward / plain)]);
+            }
+            table = table.row(cells);
+        }
+    }
+    Ok(table)
+}
+
+pub fn scaling(settings: &Settings) -> Result<Table> {
+    let (confint, folder) = (process::build()?, tempfile::tempdir()?);
+    let header = ["work", "rows", "ms", "peak MB", "design MB", "one thread, ms", "speed-up"];
+    let mut table = Table::new("Scaling: the whole command, on Parquet with 20 terms", &header);
+    let works = [
+        ("logistic, hessian", "won", "--method=hessian"),
+        ("logistic, 200 replicates", "won", "--replicates=200"),
+        ("median, 200 replicates", "y", "--replicates=200 --quantiles=0.5"),
+    ];
+    for rows in [100_000, 1_000_000, 10_000_000]
+        .into_iter()
+        .filter(|rows| settings.wants(&format!("{rows} rows")))
+    {
+        let ((data, right), path) =
+            (frame(rows, 20, Shape::Plain), folder.path().join("data.parquet"));
+        process::write(&data, &path)?;
+        drop(data);
+        for (name, response, options) in works {
+            let run = |threads: usize| {
+                let mut command = Command::new(&confint);
+                command
+                    .arg("fit")
+                    .arg(&path)
+                    .arg(format!("{response} ~ {right}"))
+                    .args(options.split(' '));
+                process::measure(command.arg(format!("--threads={threads}")))
+            };
+            let (all, peak) = run(rayon::current_num_threads())?;
+            let mut cells = vec![
+                name.into(),
+                rows.to_string(),
+                milliseconds(all),
+                peak,
+                (rows * 160 / 1_000_000).to_string(),
+            ];
+            if rows == 1_000_000 {
+                let one = run(1)?.0;
+                cells.extend([milliseconds(one), format!("{:.2}", one / all)]);
+            }
+            table = table.row(cells);
+        }
+    }
+    Ok(table)
+}
