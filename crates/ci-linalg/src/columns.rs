@@ -6,6 +6,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use pulp::{Arch, Simd, WithSimd};
 
+use crate::storage::Storage;
 use crate::vector::{add, dot};
 use crate::{Gram, blocks, fill_rows, sum_over_rows};
 
@@ -13,9 +14,9 @@ use crate::{Gram, blocks, fill_rows, sum_over_rows};
 ///
 /// Unlike [`faer::Mat`], its pages are first touched by whichever thread fills them, and its
 /// products with a vector cost next to nothing to start, which small simplex steps need.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Columns {
-    values: Vec<f64>,
+    values: Storage,
     rows: usize,
     columns: usize,
 }
@@ -23,16 +24,16 @@ pub struct Columns {
 impl Columns {
     /// A matrix of zeros.
     pub fn zeros(rows: usize, columns: usize) -> Self {
-        Self { values: vec![0.0; rows * columns], rows, columns }
+        Self { values: Storage::zeros(rows * columns), rows, columns }
     }
 
     /// The matrix with `entry(row, column)` in each place.
     pub fn from_fn(rows: usize, columns: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
-        let mut values = Vec::with_capacity(rows * columns);
-        for j in 0..columns {
-            values.extend((0..rows).map(|i| entry(i, j)));
+        let mut matrix = Self::zeros(rows, columns);
+        for (j, column) in matrix.columns_mut().enumerate() {
+            column.iter_mut().enumerate().for_each(|(i, out)| *out = entry(i, j));
         }
-        Self { values, rows, columns }
+        matrix
     }
 
     /// The number of rows.
@@ -65,7 +66,8 @@ impl Columns {
     /// The entries of row `i`.
     #[inline]
     pub fn row(&self, i: usize) -> impl Iterator<Item = f64> {
-        (0..self.columns).map(move |j| self.values[j * self.rows + i])
+        let values = &*self.values;
+        (0..self.columns).map(move |j| values[j * self.rows + i])
     }
 
     /// Adds `factor` times row `i` to `out`.
@@ -91,12 +93,12 @@ impl Columns {
 
     /// A copy of the listed rows.
     pub fn gather(&self, rows: &[usize]) -> Self {
-        let mut values = Vec::with_capacity(rows.len() * self.columns);
-        for j in 0..self.columns {
+        let mut copy = Self::zeros(rows.len(), self.columns);
+        for (j, out) in copy.columns_mut().enumerate() {
             let column = self.column(j);
-            values.extend(rows.iter().map(|&i| column[i]));
+            out.iter_mut().zip(rows).for_each(|(out, &i)| *out = column[i]);
         }
-        Self { values, rows: rows.len(), columns: self.columns }
+        copy
     }
 
     /// Writes rows `first..first + out.len()` of the product with `v` to `out`.
@@ -161,11 +163,11 @@ impl Times<'_> {
         out: &'o mut [S::f64s],
     ) -> &'o mut [S::f64s] {
         let width = N * size_of::<S::f64s>() / size_of::<f64>();
-        let (tiles, rest) = out.as_chunks_mut::<N>();
+        let (values, (tiles, rest)) = (&*matrix.values, out.as_chunks_mut::<N>());
         for tile in tiles {
             let mut sums = [simd.splat_f64s(0.0); N];
             for (j, &factor) in v.iter().enumerate() {
-                let z = S::as_simd_f64s(&matrix.values[j * matrix.rows + *row..][..width]).0;
+                let z = S::as_simd_f64s(&values[j * matrix.rows + *row..][..width]).0;
                 for k in 0..N {
                     sums[k] = simd.mul_add_e_f64s(z[k], simd.splat_f64s(factor), sums[k]);
                 }

@@ -26,6 +26,7 @@ mod columns;
 mod cone;
 mod gram;
 mod panels;
+mod storage;
 pub mod vector;
 mod whiten;
 

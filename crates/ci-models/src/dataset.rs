@@ -83,11 +83,16 @@ impl<'a> Observations<'a> {
         if terms == 0 {
             return Err(Error::NoTerms);
         }
+        self.whiten(weights, size).map(Arc::new)
+    }
+
+    pub(crate) fn whiten(self, weights: Vec<f64>, size: f64) -> Result<Dataset> {
+        let (rows, terms) = self.x.shape();
         let whitened = Whitened::new(self.x, &weights)?;
         if whitened.z().columns() == 0 {
             return Err(Error::NoTerms);
         }
-        Ok(Arc::new(Dataset {
+        Ok(Dataset {
             aliased: whitened.aliased().into(),
             longest_row: whitened.squared_norms().iter().copied().fold(0.0, f64::max).sqrt(),
             whitened,
@@ -98,7 +103,7 @@ impl<'a> Observations<'a> {
             counts: self.counts.map(<[f64]>::to_vec),
             offset: self.offset.map(<[f64]>::to_vec),
             size,
-        }))
+        })
     }
 }
 
@@ -125,7 +130,7 @@ fn check_weights(weights: Option<&[f64]>, rows: usize) -> Result<()> {
 }
 
 /// [`Observations`] made ready for fitting. Several models can share one.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Dataset {
     pub(crate) whitened: Whitened,
     pub(crate) aliased: Arc<[bool]>,

@@ -4,6 +4,7 @@ use ci_linalg::vector::{add, add_scaled, dot, norm};
 
 use super::gradients::Baseline;
 use super::objective::Objective;
+use super::pockets::{Pocket, Pockets};
 use super::screen::keeps_every_term;
 use super::{Fit, optimum};
 use crate::{Multipliers, Result, Solution};
@@ -21,11 +22,16 @@ const BEYOND_DOUBT: f64 = 20.0;
 const SINGLE_RANGE: std::ops::Range<f64> = 1e-25..1e25;
 
 pub(super) fn refit(fit: &Fit, batch: &[Multipliers]) -> Vec<Result<Solution>> {
-    let whole = keeps_every_term(fit, batch);
-    let mut points = converge(fit, batch, &whole);
+    // Built outside the lock: a thread that waits for its parallel parts may come back here.
+    let baseline = fit.baseline.get().unwrap_or_else(|| {
+        let built = Baseline::of(fit);
+        fit.baseline.get_or_init(|| built)
+    });
+    let whole = keeps_every_term(fit, baseline, batch);
+    let mut solutions = converge(fit, baseline, batch, &whole);
     let finish = |(k, multipliers): (usize, &Multipliers)| {
-        if let Some(point) = points[k].take() {
-            return Ok(Solution::at(fit.data(), &point).open_like(&fit.solution));
+        if let Some(solution) = solutions[k].take() {
+            return Ok(solution);
         }
         let weights = multipliers.times(fit.data().weights());
         let objective = Objective { weights: &weights, ..fit.objective_on_all_rows() };
@@ -35,14 +41,14 @@ pub(super) fn refit(fit: &Fit, batch: &[Multipliers]) -> Vec<Result<Solution>> {
     batch.iter().enumerate().map(finish).collect()
 }
 
-/// The whitened optimum of each chosen replicate for which BFGS reaches one.
-fn converge(fit: &Fit, batch: &[Multipliers], chosen: &[bool]) -> Vec<Option<Vec<f64>>> {
+/// The solution of each chosen replicate for which BFGS reaches one.
+fn converge(
+    fit: &Fit,
+    baseline: &Baseline,
+    batch: &[Multipliers],
+    chosen: &[bool],
+) -> Vec<Option<Solution>> {
     let mut found = vec![None; batch.len()];
-    // Built outside the lock: a thread that waits for its parallel parts may come back here.
-    let baseline = fit.baseline.get().unwrap_or_else(|| {
-        let built = Baseline::of(fit);
-        fit.baseline.get_or_init(|| built)
-    });
     let replicates: Vec<usize> = (0..batch.len()).filter(|&k| chosen[k]).collect();
     let starts = baseline.gradients(&replicates.iter().map(|&k| &batch[k]).collect::<Vec<_>>());
     let mut searches: Vec<Search> = replicates.into_iter().zip(starts).map(Search::new).collect();
@@ -50,11 +56,17 @@ fn converge(fit: &Fit, batch: &[Multipliers], chosen: &[bool]) -> Vec<Option<Vec
     while !searches.is_empty() {
         let mut change = changes.into_iter();
         searches.retain_mut(|search| {
-            let progress = search.advance(change.next().expect("there is one for each search"));
+            let (mut change, multipliers) =
+                (change.next().expect("there is one for each search"), &batch[search.replicate]);
+            if let Some(pockets) = &baseline.pockets {
+                let Some(gradient) = search.settle(fit, baseline, pockets, multipliers) else {
+                    return false;
+                };
+                add_scaled(&mut change, 1.0, &baseline.mean(&gradient));
+            }
+            let progress = search.advance(change);
             if progress == Progress::Converged {
-                let change = baseline.root.times(&search.position);
-                found[search.replicate] =
-                    stays_finite(fit, &change).then(|| add(change, fit.point.clone()));
+                found[search.replicate] = search.solution(fit, baseline, multipliers);
             }
             progress == Progress::Going
         });
@@ -67,12 +79,14 @@ fn converge(fit: &Fit, batch: &[Multipliers], chosen: &[bool]) -> Vec<Option<Vec
 
 /// Whether a small gradient can be believed. Under separation it also gets small, but only once
 /// some row has moved far without being well beyond doubt both before and after.
-fn stays_finite(fit: &Fit, change: &[f64]) -> bool {
+fn stays_finite(fit: &Fit, baseline: &Baseline, change: &[f64]) -> bool {
     let data = fit.data();
     if fit.loss.is_least_squares() || data.longest_row * norm(change) <= FAR {
         return true;
     }
     let moves = data.z().times(change);
+    let is_in_pocket =
+        |i| baseline.pockets.as_ref().is_some_and(|pockets| pockets.rows.binary_search(&i).is_ok());
     let is_beyond_doubt = |i: usize| {
         let mut eta = [0.0];
         data.predictor(&fit.point, &(i..i + 1), &mut eta);
@@ -80,7 +94,7 @@ fn stays_finite(fit: &Fit, change: &[f64]) -> bool {
         (side * eta[0]).min(side * (eta[0] + moves[i])) > BEYOND_DOUBT
     };
     (0..data.rows())
-        .filter(|&i| moves[i].abs() > FAR && fit.overlap_weights()[i] > 0.0)
+        .filter(|&i| moves[i].abs() > FAR && fit.overlap_weights()[i] > 0.0 && !is_in_pocket(i))
         .all(is_beyond_doubt)
 }
 
@@ -103,12 +117,51 @@ struct Search {
     history: Vec<(Vec<f64>, Vec<f64>, f64)>,
     /// The most that the gradient has kept of its length in one pass.
     rate: f64,
+    pocket: Option<Pocket>,
 }
 
 impl Search {
     fn new((replicate, start): (usize, Vec<f64>)) -> Self {
         let (position, gradient, step) = (vec![0.0; start.len()], Vec::new(), Vec::new());
-        Self { replicate, start, position, gradient, step, history: Vec::new(), rate: 0.0 }
+        Self {
+            replicate,
+            start,
+            position,
+            gradient,
+            step,
+            history: Vec::new(),
+            rate: 0.0,
+            pocket: None,
+        }
+    }
+
+    /// The gradient of the rows in pockets, at their optimum for the current position.
+    fn settle(
+        &mut self,
+        fit: &Fit,
+        baseline: &Baseline,
+        pockets: &Pockets,
+        multipliers: &Multipliers,
+    ) -> Option<Vec<f64>> {
+        if self.pocket.is_none() {
+            self.pocket = pockets.open(fit, multipliers);
+        }
+        pockets.settle(fit, self.pocket.as_mut()?, &baseline.root.times(&self.position))
+    }
+
+    fn solution(
+        &mut self,
+        fit: &Fit,
+        baseline: &Baseline,
+        multipliers: &Multipliers,
+    ) -> Option<Solution> {
+        let change = baseline.root.times(&self.position);
+        let point = stays_finite(fit, baseline, &change).then(|| add(change, fit.point.clone()))?;
+        let Some(pockets) = &baseline.pockets else {
+            return Some(Solution::at(fit.data(), &point).open_like(&fit.solution));
+        };
+        self.settle(fit, baseline, pockets, multipliers)?;
+        Some(pockets.solution(fit, multipliers, self.pocket.as_ref()?, point))
     }
 
     /// Takes the gradient's change from the full fit to the current position, and moves on.

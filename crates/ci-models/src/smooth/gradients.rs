@@ -8,6 +8,7 @@ use ci_linalg::vector::vectorized;
 use ci_linalg::{Columns, GROUP, Panel};
 
 use super::Fit;
+use super::pockets::Pockets;
 use crate::{Multipliers, SmoothLoss};
 
 /// The full fit in single precision, in coordinates where its mean Hessian is the identity.
@@ -15,6 +16,12 @@ use crate::{Multipliers, SmoothLoss};
 pub(super) struct Baseline {
     /// Takes these coordinates to whitened ones.
     pub root: Columns,
+    pub pockets: Option<Pockets>,
+    /// Each row's curvature, or zero if it is in a pocket and so left out of everything here.
+    pub exact_curvatures: Vec<f64>,
+    /// The rank and conditioning of the other rows' Hessian.
+    pub shape: (usize, f64),
+    total: f64,
     panels: Vec<Panel>,
     /// The loss's own derivative in each row.
     gradients: Vec<f32>,
@@ -34,13 +41,30 @@ impl Baseline {
             values.iter().map(|value| (value * data.rows() as f64 / total) as f32).collect()
         };
         let unweighted = |(score, &w): (&f64, &f64)| if w > 0.0 { (score / w) as f32 } else { 0.0 };
+        let pockets = Pockets::of(fit);
+        let [scores, curvatures] = [linearized.scores(), linearized.curvatures()].map(|values| {
+            let mut values = values.to_vec();
+            pockets.iter().flat_map(|pockets| &pockets.rows).for_each(|&i| values[i] = 0.0);
+            values
+        });
+        let rest = pockets.as_ref().map(|pockets| pockets.rest(fit, &curvatures));
+        let hessian = rest.as_ref().unwrap_or(&fit.hessian);
         Self {
             panels: Panel::of_product(data.z(), &root),
-            gradients: linearized.scores().iter().zip(data.weights()).map(unweighted).collect(),
-            scores: relative(linearized.scores()),
-            curvatures: relative(linearized.curvatures()),
+            gradients: scores.iter().zip(data.weights()).map(unweighted).collect(),
+            scores: relative(&scores),
+            curvatures: relative(&curvatures),
+            exact_curvatures: curvatures,
+            shape: (hessian.rank(), hessian.conditioning()),
+            pockets,
+            total,
             root,
         }
+    }
+
+    /// A whitened gradient of the summed loss, as a mean gradient in these coordinates.
+    pub fn mean(&self, gradient: &[f64]) -> Vec<f64> {
+        self.root.transpose_times(gradient).iter().map(|g| g / self.total).collect()
     }
 
     /// Each replicate's mean gradient at the full fit.

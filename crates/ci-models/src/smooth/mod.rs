@@ -6,6 +6,7 @@ mod gradients;
 mod newton;
 mod objective;
 mod optimum;
+mod pockets;
 mod screen;
 mod separation;
 

@@ -6,6 +6,7 @@
 use ci_linalg::Cholesky;
 
 use super::Fit;
+use super::gradients::Baseline;
 use crate::Multipliers;
 
 /// A replicate must keep this share of the conditioning of the full fit.
@@ -13,13 +14,13 @@ const KEPT_CONDITIONING: f64 = 1e-3;
 /// A row with less weight than this is as good as gone.
 const FAINT: f32 = 1e-3;
 
-pub(super) fn keeps_every_term(fit: &Fit, group: &[Multipliers]) -> Vec<bool> {
-    let cleared = determine_every_term(fit, &common_rows(fit, group));
+pub(super) fn keeps_every_term(fit: &Fit, baseline: &Baseline, group: &[Multipliers]) -> Vec<bool> {
+    let cleared = determine_every_term(fit, baseline, &common_rows(fit, group));
     if cleared || group.len() <= 1 {
         return vec![cleared; group.len()];
     }
     let (left, right) = group.split_at(group.len() / 2);
-    [keeps_every_term(fit, left), keeps_every_term(fit, right)].concat()
+    [keeps_every_term(fit, baseline, left), keeps_every_term(fit, baseline, right)].concat()
 }
 
 fn common_rows(fit: &Fit, group: &[Multipliers]) -> Vec<usize> {
@@ -43,12 +44,13 @@ fn common_rows(fit: &Fit, group: &[Multipliers]) -> Vec<usize> {
     rows
 }
 
-fn determine_every_term(fit: &Fit, rows: &[usize]) -> bool {
-    if rows.len() < fit.rank {
+fn determine_every_term(fit: &Fit, baseline: &Baseline, rows: &[usize]) -> bool {
+    let (rank, conditioning) = baseline.shape;
+    if rows.len() < rank {
         return false;
     }
-    let curvatures: Vec<f64> = rows.iter().map(|&i| fit.linearization.curvatures()[i]).collect();
+    let curvatures: Vec<f64> = rows.iter().map(|&i| baseline.exact_curvatures[i]).collect();
     let gram = fit.data().z().gather(rows).weighted_gram(&curvatures);
-    let needed = (KEPT_CONDITIONING * fit.hessian.conditioning()).max(1e-11);
-    Cholesky::with_rank(gram.as_ref(), fit.rank).conditioning() > needed
+    let needed = (KEPT_CONDITIONING * conditioning).max(1e-11);
+    Cholesky::with_rank(gram.as_ref(), rank).conditioning() > needed
 }

@@ -5,7 +5,7 @@
 //! (Albert and Anderson 1984).
 
 use ci_linalg::vector::{norm, update};
-use ci_linalg::{Columns, project_on_cone};
+use ci_linalg::{Columns, multiply, project_on_cone};
 
 use crate::{Dataset, SmoothLoss};
 
@@ -60,21 +60,18 @@ pub(super) fn signed_rays(
     rows: &[usize],
     null: &[Vec<f64>],
 ) -> (Vec<usize>, Columns) {
-    let mut squares = vec![0.0; data.rows()];
-    for direction in null {
-        update(&mut squares, &data.z().times(direction), |sum, v| sum + v * v);
-    }
+    let null = Columns::from_fn(data.rank(), null.len(), |i, k| null[k][i]);
+    let rows = if null.columns() == 0 { &[] } else { rows };
+    let along = multiply(data.z().gather(rows).view(), null.view());
+    let mut squares = vec![0.0; rows.len()];
+    (0..along.columns()).for_each(|j| update(&mut squares, along.column(j), |sum, v| sum + v * v));
     let norms = data.whitened.squared_norms();
-    let moved = |&i: &usize| squares[i] > NEGLIGIBLE * NEGLIGIBLE * norms[i];
-    let rows: Vec<usize> = rows.iter().copied().filter(moved).collect();
+    let moved: Vec<usize> = (0..rows.len())
+        .filter(|&k| squares[k] > NEGLIGIBLE * NEGLIGIBLE * norms[rows[k]])
+        .collect();
     let scales: Vec<f64> =
-        rows.iter().map(|&i| loss.escape(data.y()[i]) / squares[i].sqrt()).collect();
-    let mut rays = Columns::zeros(rows.len(), null.len());
-    for (j, direction) in null.iter().enumerate() {
-        let along = data.z().times(direction);
-        for ((out, &i), scale) in rays.column_mut(j).iter_mut().zip(&rows).zip(&scales) {
-            *out = along[i] * scale;
-        }
-    }
-    (rows, rays)
+        moved.iter().map(|&k| loss.escape(data.y()[rows[k]]) / squares[k].sqrt()).collect();
+    let mut rays = along.gather(&moved);
+    rays.columns_mut().for_each(|column| update(column, &scales, |along, scale| along * scale));
+    (moved.into_iter().map(|k| rows[k]).collect(), rays)
 }

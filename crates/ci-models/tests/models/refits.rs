@@ -45,6 +45,17 @@ proptest! {
     }
 
     #[test]
+    fn with_rare_levels_and_a_rare_reference(seed: u64, rare in prop::collection::vec(1_usize..14, 1..6), reference in 1_usize..9) {
+        let rng = &mut rng(seed);
+        let x = design(600 + rare.iter().sum::<usize>() + reference, 2, &[&[200, 400], &rare[..]].concat(), rng);
+        let count = |eta: &f64| rng.sample(rand_distr::Poisson::new(eta.exp()).unwrap());
+        let (counts, batch) = (signal(&x).iter().map(count).collect::<Vec<f64>>(), poisson_batch(x.nrows(), 16, rng));
+        compare(&Linear.fit(x.as_ref(), &noisy(&x, rng)).unwrap(), &batch);
+        compare(&Logistic.fit(x.as_ref(), &classes(&x, rng)).unwrap(), &batch);
+        compare(&Poisson.fit(x.as_ref(), &counts).unwrap(), &batch);
+    }
+
+    #[test]
     fn with_weights_and_an_offset(seed: u64, rows in 60_usize..1500) {
         let rng = &mut rng(seed);
         let x = design(rows, 3, &[15], rng);
