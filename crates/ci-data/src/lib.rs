@@ -11,7 +11,7 @@
 //! use ci_data::{Blueprint, Formula, ReadOptions, Roles, Sample, Table};
 //!
 //! let text = "price;city;sales\n1,5;Bern;10\n2,5;Chur;8\nNA;Bern;9\n3;Chur;5\n";
-//! let table = Table::from_bytes(text.into(), &ReadOptions::default())?;
+//! let table = Table::from_bytes(text, &ReadOptions::default())?;
 //! let sample = Sample::new(&table, &Formula::parse("sales ~ .")?, &Roles::default())?;
 //! let blueprint = Blueprint::learn(&sample, false)?;
 //!

@@ -18,8 +18,8 @@ fn design_of(table: &Table, formula: &str) -> Result<Design> {
     ))
 }
 
-fn design(bytes: impl Into<Vec<u8>>, options: &ReadOptions) -> Result<Design> {
-    design_of(&Table::from_bytes(bytes.into(), options)?, "y ~ .")
+fn design(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Design> {
+    design_of(&Table::from_bytes(bytes, options)?, "y ~ .")
 }
 
 /// Whole numbers, until a decimal in the last row.
@@ -161,9 +161,7 @@ fn typed_files_give_the_same_design() {
     ParquetWriter::new(&mut parquet).finish(&mut frame).unwrap();
     IpcWriter::new(&mut arrow).finish(&mut frame).unwrap();
     for bytes in [parquet, arrow] {
-        assert!(
-            Table::from_bytes(bytes[..bytes.len() / 2].into(), &ReadOptions::default()).is_err()
-        );
+        assert!(Table::from_bytes(&bytes[..bytes.len() / 2], &ReadOptions::default()).is_err());
         assert_eq!(
             design_of(
                 &Table::from_bytes(bytes, &ReadOptions::default()).unwrap(),

@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 
 fn names(formula: &str) -> Result<Vec<String>> {
     let table = Table::from_bytes(
-        "y,a,b,unit price,g\n1,2,10,4,u\n2,3,9,1,v\n4,5,2,2,w\n".into(),
+        "y,a,b,unit price,g\n1,2,10,4,u\n2,3,9,1,v\n4,5,2,2,w\n",
         &ReadOptions::default(),
     )?;
     let sample = Sample::new(&table, &Formula::parse(formula)?, &Roles::default())?;

@@ -130,23 +130,35 @@ fn hall_sheather(tau: f64, rows: f64) -> f64 {
 
 fn row_meat(fit: &Linearization, correction: Correction) -> Mat<f64> {
     let data = fit.data();
-    let copies = |i: usize| data.counts().map_or(1.0, |counts| counts[i].max(1.0));
-    let square = |i: usize| match fit.quantile() {
-        Some(tau) => tau * (1.0 - tau) * data.weights()[i].powi(2),
-        None => fit.scores()[i].powi(2),
+    let factor = if correction == Correction::Hc1 {
+        data.size() / fit.residual_degrees_of_freedom()
+    } else {
+        1.0
     };
-    let mut squares: Vec<f64> = (0..data.rows()).map(|i| square(i) / copies(i)).collect();
-    if correction == Correction::Hc1 {
-        let factor = data.size() / fit.residual_degrees_of_freedom();
-        squares.iter_mut().for_each(|square| *square *= factor);
-    } else if correction != Correction::Hc0 {
-        for (i, leverage) in fit.leverages().into_iter().enumerate() {
-            let left = 1.0 - leverage / copies(i);
-            let divisor = if correction == Correction::Hc3 { left * left } else { left };
-            squares[i] = if left > ALONE { squares[i] / divisor } else { 0.0 };
+    let part = |rows| {
+        let (mut gram, mut squares) = (Gram::new(data.rank()), [0.0; BLOCK_ROWS]);
+        for rows in blocks(rows) {
+            let squares = &mut squares[..rows.len()];
+            if correction.power() > 0.0 {
+                fit.write_leverages(&rows, squares)
+            } else {
+                squares.fill(0.0)
+            }
+            for (out, i) in squares.iter_mut().zip(rows.clone()) {
+                let copies = data.counts().map_or(1.0, |counts| counts[i].max(1.0));
+                let square = match fit.quantile() {
+                    Some(tau) => tau * (1.0 - tau) * data.weights()[i].powi(2),
+                    None => fit.scores()[i].powi(2),
+                };
+                let left = 1.0 - *out / copies;
+                let divisor = if correction == Correction::Hc3 { left * left } else { left };
+                *out = if left > ALONE { factor * square / (copies * divisor) } else { 0.0 };
+            }
+            gram.add(data.z().block(&rows), squares);
         }
-    }
-    data.z().weighted_gram(&squares)
+        gram
+    };
+    sum_over_rows(data.rows(), part, Gram::merge).finish()
 }
 
 /// The meat in coordinates where the Hessian is the identity.

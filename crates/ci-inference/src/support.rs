@@ -1,10 +1,10 @@
 //! How many independent units a target really rests on, and when that is too few.
 
-use std::ops::Range;
-
-use ci_linalg::vector::{dot, update};
-use ci_linalg::{Columns, blocks, multiply, sum_over_rows};
+use ci_linalg::vector::{dot, update, vectorized};
+use ci_linalg::{BLOCK_ROWS, Columns, blocks, multiply, sum_over_rows};
 use ci_models::{Linearization, Solution};
+
+use rayon::prelude::*;
 
 use crate::target::{gradients, with_coefficients};
 use crate::{Shortage, Units};
@@ -110,21 +110,35 @@ impl Support {
             .or(tail.filter(|&tail| tail < needed).map(Shortage::Tail))
     }
 
-    /// Adds units with these shares and influence values, each made of `copies` equal ones.
-    fn add(&mut self, shares: &[f64], influences: &[f64], copies: Option<&[f64]>) {
-        let per_copy = |values: &[f64]| {
-            let mut values = values.to_vec();
-            if let Some(copies) = copies {
-                update(&mut values, copies, |value, copies| value / copies.max(1.0));
+    /// The sums over units, given each one's share, its influence value, and one over its copies.
+    fn over(shares: &[f64], influences: &[f64], each: &[f64]) -> Self {
+        const LANES: usize = 8;
+        #[inline(always)]
+        fn add(sums: &mut [[f64; LANES]; 4], [shares, influences, each]: [&[f64]; 3]) {
+            for lane in 0..shares.len() {
+                let (share, influence, each) = (shares[lane], influences[lane], each[lane]);
+                let square = influence * influence * each;
+                sums[0][lane] += share;
+                sums[1][lane] += share * share * each;
+                sums[2][lane] += square;
+                sums[3][lane] += square * influence * each;
             }
-            values
-        };
-        let mut each = per_copy(influences);
-        self.share += shares.iter().sum::<f64>();
-        self.share_squared += dot(shares, &per_copy(shares));
-        self.influence_squared += dot(influences, &each);
-        each.iter_mut().for_each(|l| *l *= *l);
-        self.influence_cubed += dot(influences, &each);
+        }
+        let [a, b, c] = [shares, influences, each].map(<[f64]>::as_chunks::<LANES>);
+        let mut sums = vectorized(
+            #[inline(always)]
+            || {
+                let mut sums = [[0.0; LANES]; 4];
+                for ((a, b), c) in a.0.iter().zip(b.0).zip(c.0) {
+                    add(&mut sums, [a, b, c]);
+                }
+                sums
+            },
+        );
+        add(&mut sums, [a.1, b.1, c.1]);
+        let [share, share_squared, influence_squared, influence_cubed] =
+            sums.map(|lanes| lanes.iter().sum());
+        Self { share, share_squared, influence_squared, influence_cubed, ..Self::default() }
     }
 
     fn merge(self, other: Self) -> Self {
@@ -158,30 +172,28 @@ fn pinning(fit: &Linearization) -> impl Fn(&[f64]) -> f64 {
     }
 }
 
-/// Calls `visit` with each block of `rows`, each target, and the rows' shares and influences.
-fn for_each_block(
-    fit: &Linearization,
-    reaches: &Columns,
-    rows: Range<usize>,
-    mut visit: impl FnMut(&Range<usize>, usize, &[f64], &[f64]),
-) {
-    for rows in blocks(rows) {
-        let mut shares = multiply(fit.data().z().block(&rows), reaches.view());
-        let mut influences = shares.clone();
-        for t in 0..reaches.columns() {
-            update(shares.column_mut(t), &fit.curvatures()[rows.clone()], |a, h| a * a * h);
-            update(influences.column_mut(t), &fit.scores()[rows.clone()], |a, score| -a * score);
-            visit(&rows, t, shares.column(t), influences.column(t));
-        }
-    }
-}
-
 fn over_rows(fit: &Linearization, reaches: &Columns) -> Vec<Support> {
     let part = |rows| {
-        let mut supports = vec![Support::default(); reaches.columns()];
-        for_each_block(fit, reaches, rows, |rows, t, shares, influences| {
-            supports[t].add(shares, influences, fit.data().counts().map(|k| &k[rows.clone()]));
-        });
+        let mut shares = [0.0; BLOCK_ROWS];
+        let (mut supports, mut each) =
+            (vec![Support::default(); reaches.columns()], [1.0; BLOCK_ROWS]);
+        for rows in blocks(rows) {
+            let (mut pulls, count) =
+                (multiply(fit.data().z().block(&rows), reaches.view()), rows.len());
+            if let Some(counts) = fit.data().counts() {
+                update(&mut each[..count], &counts[rows.clone()], |_, copies| {
+                    1.0 / copies.max(1.0)
+                });
+            }
+            let (scores, curvatures) = (&fit.scores()[rows.clone()], &fit.curvatures()[rows]);
+            for (pulls, support) in pulls.columns_mut().zip(&mut supports) {
+                let shares = &mut shares[..count];
+                shares.copy_from_slice(curvatures);
+                update(shares, pulls, |curvature, pull| curvature * pull * pull);
+                update(pulls, scores, |pull, score| -pull * score);
+                *support = support.merge(Support::over(shares, pulls, &each[..count]));
+            }
+        }
         supports
     };
     let merge = |a: Vec<Support>, b| a.into_iter().zip(b).map(|(a, b)| a.merge(b)).collect();
@@ -190,21 +202,20 @@ fn over_rows(fit: &Linearization, reaches: &Columns) -> Vec<Support> {
 
 fn over_groups(fit: &Linearization, units: &Units, reaches: &Columns) -> Vec<Support> {
     let rows = fit.data().rows();
-    let label = units.labels(rows);
-    let mut unit_shares = Columns::zeros(units.count(rows), reaches.columns());
-    let mut unit_influences = unit_shares.clone();
-    for_each_block(fit, reaches, 0..rows, |rows, t, shares, influences| {
-        let (unit_shares, unit_influences) =
-            (unit_shares.column_mut(t), unit_influences.column_mut(t));
-        for (k, unit) in rows.clone().map(&label).enumerate() {
-            unit_shares[unit] += shares[k];
-            unit_influences[unit] += influences[k];
+    let labels: Vec<usize> = (0..rows).map(units.labels(rows)).collect();
+    let (scores, curvatures, singles) =
+        (fit.scores(), fit.curvatures(), vec![1.0; units.count(rows)]);
+    let of_target = |t: usize| {
+        let [mut shares, mut influences] = [(); 2].map(|()| vec![0.0; singles.len()]);
+        let mut pulls = [0.0; BLOCK_ROWS];
+        for block in blocks(0..rows) {
+            fit.data().z().times_into(block.start, reaches.column(t), &mut pulls[..block.len()]);
+            for (i, pull) in block.zip(pulls) {
+                shares[labels[i]] += pull * pull * curvatures[i];
+                influences[labels[i]] -= pull * scores[i];
+            }
         }
-    });
-    let total = |t| {
-        let mut support = Support::default();
-        support.add(unit_shares.column(t), unit_influences.column(t), None);
-        support
+        Support::over(&shares, &influences, &singles)
     };
-    (0..reaches.columns()).map(total).collect()
+    (0..reaches.columns()).into_par_iter().map(of_target).collect()
 }

@@ -14,7 +14,7 @@ pub fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// The rows of one parallel task: enough to be worth a thread, in at most 32 tasks.
-pub(crate) fn task_rows(rows: usize) -> usize {
+pub fn task_rows(rows: usize) -> usize {
     rows.div_ceil(32).max(8 * BLOCK_ROWS).next_multiple_of(BLOCK_ROWS)
 }
 

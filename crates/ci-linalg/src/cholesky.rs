@@ -46,8 +46,8 @@ impl Cholesky {
             order.swap(rank, best.expect("the rank is at most the size"));
             let at = order[rank];
             let Some(pivot) = accept(left[at], largest) else { break };
-            row.iter_mut().zip(factor.row(at)).for_each(|(out, l)| *out = l);
-            factor.times_into(0, &row, &mut column);
+            row[..rank].iter_mut().zip(factor.row(at)).for_each(|(out, l)| *out = l);
+            factor.times_into(0, &row[..rank], &mut column);
             let (root, out) = (pivot.sqrt(), factor.column_mut(rank));
             out[at] = root;
             for &i in &order[rank + 1..] {

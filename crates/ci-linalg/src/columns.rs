@@ -60,7 +60,15 @@ impl Columns {
 
     /// Every column, to write to.
     pub fn columns_mut(&mut self) -> impl Iterator<Item = &mut [f64]> {
-        self.values.chunks_mut(self.rows.max(1))
+        self.values.chunks_mut(self.rows.max(1)).take(self.columns)
+    }
+
+    /// Drops all but the `kept` columns, which are listed in order.
+    pub(crate) fn keep_columns(&mut self, kept: &[usize]) {
+        for (k, &j) in kept.iter().enumerate().filter(|&(k, &j)| k != j) {
+            self.values.copy_within(j * self.rows..(j + 1) * self.rows, k * self.rows);
+        }
+        self.columns = kept.len();
     }
 
     /// The entries of row `i`.
@@ -78,12 +86,20 @@ impl Columns {
 
     /// The matrix as faer sees it.
     pub fn view(&self) -> MatRef<'_, f64> {
-        MatRef::from_column_major_slice(&self.values, self.rows, self.columns)
+        MatRef::from_column_major_slice(
+            &self.values[..self.rows * self.columns],
+            self.rows,
+            self.columns,
+        )
     }
 
     /// The matrix as faer sees it, to write to.
     pub fn view_mut(&mut self) -> MatMut<'_, f64> {
-        MatMut::from_column_major_slice_mut(&mut self.values, self.rows, self.columns)
+        MatMut::from_column_major_slice_mut(
+            &mut self.values[..self.rows * self.columns],
+            self.rows,
+            self.columns,
+        )
     }
 
     /// Some consecutive rows, as faer sees them.
@@ -101,14 +117,16 @@ impl Columns {
         copy
     }
 
-    /// Writes rows `first..first + out.len()` of the product with `v` to `out`.
+    /// Writes rows `first..first + out.len()` of the product with `v` to `out`. A short `v` is
+    /// taken to end in zeros.
     pub fn times_into(&self, first: usize, v: &[f64], out: &mut [f64]) {
-        assert!(v.len() == self.columns && first + out.len() <= self.rows);
+        assert!(v.len() <= self.columns && first + out.len() <= self.rows);
         Arch::new().dispatch(Times { matrix: self, first, v, out });
     }
 
     /// The product with `v`.
     pub fn times(&self, v: &[f64]) -> Vec<f64> {
+        assert_eq!(v.len(), self.columns);
         fill_rows(self.rows, |block, out| self.times_into(block.start, v, out))
     }
 

@@ -30,11 +30,12 @@ mod storage;
 pub mod vector;
 mod whiten;
 
-pub use blocks::{BLOCK_ROWS, blocks, fill_rows, sum_over_rows};
+pub use blocks::{BLOCK_ROWS, blocks, fill_rows, sum_over_rows, task_rows};
 pub use cholesky::Cholesky;
 pub use columns::{Columns, multiply};
 pub use cone::{Projection, project_on_cone};
 pub use faer;
 pub use gram::Gram;
 pub use panels::{GROUP, Panel};
+pub use storage::Aligned;
 pub use whiten::{NonFinite, Whitened};

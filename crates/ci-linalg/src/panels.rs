@@ -1,15 +1,17 @@
-//! A single-precision copy of a tall matrix, laid out for products with four vectors at a time.
+//! A single-precision copy of a tall matrix, laid out for products with several vectors at a time.
 
 use std::ops::Range;
 
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
-use crate::{Columns, multiply};
+use crate::{Aligned, Columns, multiply};
 
 /// The vectors that a [`Panel`] multiplies at once.
-pub const GROUP: usize = 4;
+pub const GROUP: usize = 8;
+const HALF: usize = GROUP / 2;
 
+const PANEL_ROWS: usize = 512;
 /// Panels are padded with zeros to two of the widest registers.
 const PADDING: usize = 32;
 
@@ -20,24 +22,23 @@ const PADDING: usize = 32;
 #[derive(Clone, Debug)]
 pub struct Panel {
     rows: Range<usize>,
-    values: Vec<f32>,
+    values: Aligned,
 }
 
 impl Panel {
     /// The product of `left` and `right`, cut into panels.
     pub fn of_product(left: &Columns, right: &Columns) -> Vec<Self> {
-        let step = if right.columns() <= 64 { 512 } else { 256 };
         let panel = |start: usize| {
-            let rows = start..left.rows().min(start + step);
+            let rows = start..left.rows().min(start + PANEL_ROWS);
             let product = multiply(left.block(&rows), right.view());
             let height = rows.len().next_multiple_of(PADDING);
-            let mut values = vec![0.0; height * right.columns()];
+            let mut values = Aligned::zeros(height * right.columns());
             for (j, column) in values.chunks_exact_mut(height).enumerate() {
                 column.iter_mut().zip(product.column(j)).for_each(|(out, &v)| *out = v as f32);
             }
             Self { rows, values }
         };
-        (0..left.rows()).into_par_iter().step_by(step).map(panel).collect()
+        (0..left.rows()).into_par_iter().step_by(PANEL_ROWS).map(panel).collect()
     }
 
     /// Its rows in the whole matrix.
@@ -50,7 +51,7 @@ impl Panel {
         self.rows.len().next_multiple_of(PADDING)
     }
 
-    /// Writes its product with each of four vectors to `out`, one after another. `factors` has
+    /// Writes its product with each of [`GROUP`] vectors to `out`, one after another. `factors` has
     /// their entries for each column.
     pub fn times(&self, factors: &[[f32; GROUP]], out: &mut [f32]) {
         assert!(
@@ -60,7 +61,7 @@ impl Panel {
         Arch::new().dispatch(Times { values: &self.values, factors, out });
     }
 
-    /// Adds to `sums` each column's inner products with the four vectors in `vectors`.
+    /// Adds to `sums` each column's inner products with the [`GROUP`] vectors in `vectors`.
     pub fn add_cross(&self, vectors: &[f32], sums: &mut [[f64; GROUP]]) {
         assert!(
             vectors.len() == GROUP * self.height()
@@ -70,34 +71,52 @@ impl Panel {
     }
 }
 
+/// Whether the sums for a whole group fit in registers.
+const fn is_roomy<S: Simd>() -> bool {
+    S::REGISTER_COUNT >= 32
+}
+
 struct Times<'a> {
     values: &'a [f32],
     factors: &'a [[f32; GROUP]],
     out: &'a mut [f32],
 }
 
-impl WithSimd for Times<'_> {
-    type Output = ();
+impl Times<'_> {
+    /// The products with the `V` vectors from `first` on, two registers of rows at a time.
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
+    fn tiles<S: Simd, const V: usize>(&mut self, simd: S, first: usize) {
         let values = S::as_simd_f32s(self.values).0.as_chunks::<2>().0;
         let out = S::as_mut_simd_f32s(self.out).0.as_chunks_mut::<2>().0;
         let height = out.len() / GROUP;
         for i in 0..height {
-            let mut sums = [[simd.splat_f32s(0.0); 2]; GROUP];
+            let mut sums = [[simd.splat_f32s(0.0); 2]; V];
             let mut at = i;
             for factors in self.factors {
                 let z = values[at];
                 at += height;
-                for (sums, &factor) in sums.iter_mut().zip(factors) {
+                for (sums, &factor) in sums.iter_mut().zip(&factors[first..first + V]) {
                     let factor = simd.splat_f32s(factor);
                     sums[0] = simd.mul_add_e_f32s(z[0], factor, sums[0]);
                     sums[1] = simd.mul_add_e_f32s(z[1], factor, sums[1]);
                 }
             }
             for (k, sums) in sums.into_iter().enumerate() {
-                out[k * height + i] = sums;
+                out[(first + k) * height + i] = sums;
             }
+        }
+    }
+}
+
+impl WithSimd for Times<'_> {
+    type Output = ();
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        if is_roomy::<S>() {
+            self.tiles::<S, GROUP>(simd, 0);
+        } else {
+            self.tiles::<S, HALF>(simd, 0);
+            self.tiles::<S, HALF>(simd, HALF);
         }
     }
 }
@@ -108,18 +127,19 @@ struct Cross<'a> {
     sums: &'a mut [[f64; GROUP]],
 }
 
-/// The inner products of `N` columns with the four vectors, all held in registers.
+/// The inner products of `N` columns with the `V` vectors from `first` on, all held in registers.
 #[inline(always)]
-fn cross_tile<S: Simd, const N: usize>(
+fn cross_tile<S: Simd, const N: usize, const V: usize>(
     simd: S,
     columns: &[S::f32s],
-    vectors: &[S::f32s],
+    (vectors, first): (&[S::f32s], usize),
     out: &mut [[f64; GROUP]],
 ) {
     let height = vectors.len() / GROUP;
     let columns: [&[S::f32s]; N] = std::array::from_fn(|j| &columns[j * height..][..height]);
-    let vectors: [&[S::f32s]; GROUP] = std::array::from_fn(|k| &vectors[k * height..][..height]);
-    let mut sums = [[simd.splat_f32s(0.0); GROUP]; N];
+    let vectors: [&[S::f32s]; V] =
+        std::array::from_fn(|k| &vectors[(first + k) * height..][..height]);
+    let mut sums = [[simd.splat_f32s(0.0); V]; N];
     for i in 0..height {
         for (k, vector) in vectors.iter().enumerate() {
             for (sums, column) in sums.iter_mut().zip(columns) {
@@ -128,8 +148,8 @@ fn cross_tile<S: Simd, const N: usize>(
         }
     }
     for j in 0..N {
-        for k in 0..GROUP {
-            out[j][k] += f64::from(simd.reduce_sum_f32s(sums[j][k]));
+        for k in 0..V {
+            out[j][first + k] += f64::from(simd.reduce_sum_f32s(sums[j][k]));
         }
     }
 }
@@ -141,10 +161,12 @@ impl WithSimd for Cross<'_> {
         let (values, vectors) = (S::as_simd_f32s(self.values).0, S::as_simd_f32s(self.vectors).0);
         for (columns, out) in values.chunks(3 * vectors.len() / GROUP).zip(self.sums.chunks_mut(3))
         {
-            match out.len() {
-                3 => cross_tile::<S, 3>(simd, columns, vectors, out),
-                2 => cross_tile::<S, 2>(simd, columns, vectors, out),
-                _ => cross_tile::<S, 1>(simd, columns, vectors, out),
+            for first in [0, HALF] {
+                match out.len() {
+                    3 => cross_tile::<S, 3, HALF>(simd, columns, (vectors, first), out),
+                    2 => cross_tile::<S, 2, HALF>(simd, columns, (vectors, first), out),
+                    _ => cross_tile::<S, 1, HALF>(simd, columns, (vectors, first), out),
+                }
             }
         }
     }

@@ -52,3 +52,36 @@ impl Clone for Storage {
         Self::Heap(self.to_vec())
     }
 }
+
+/// Single-precision values that start on a cache line, so that no wide load straddles two.
+#[derive(Clone, Debug)]
+pub struct Aligned {
+    padded: Vec<f32>,
+    start: usize,
+}
+
+impl Aligned {
+    const LINE: usize = 16;
+
+    /// This many zeros.
+    pub fn zeros(length: usize) -> Self {
+        let mut padded = vec![0.0_f32; length + Self::LINE];
+        let start = padded.as_ptr().align_offset(Self::LINE * size_of::<f32>()).min(Self::LINE);
+        padded.truncate(start + length);
+        Self { padded, start }
+    }
+}
+
+impl Deref for Aligned {
+    type Target = [f32];
+
+    fn deref(&self) -> &[f32] {
+        &self.padded[self.start..]
+    }
+}
+
+impl DerefMut for Aligned {
+    fn deref_mut(&mut self) -> &mut [f32] {
+        &mut self.padded[self.start..]
+    }
+}

@@ -129,6 +129,18 @@ pub fn exp_fraction(x: f64) -> (f64, f64) {
     (f64::from_bits(rounded.to_bits() << 52) * (even + odd), even - odd)
 }
 
+/// `ln(1 + numerator / denominator)` for a fraction from 0 to 1, without a branch. It is the series
+/// for `2 atanh(s)`, where `s` is at most a third.
+#[inline(always)]
+pub fn ln_1p_fraction((numerator, denominator): (f64, f64)) -> f64 {
+    let s = numerator / (numerator + 2.0 * denominator);
+    let mut sum = 0.0;
+    for k in (0..16).rev() {
+        sum = sum * (s * s) + 2.0 / f64::from(2 * k + 1);
+    }
+    s * sum
+}
+
 /// `exp(x) - 1` as a fraction, in single precision, for `x` held within ±60. It keeps its relative
 /// accuracy near zero; see [`exp_fraction`].
 #[inline(always)]

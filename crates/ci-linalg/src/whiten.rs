@@ -52,37 +52,53 @@ pub struct Whitened {
 }
 
 impl Whitened {
-    /// Whitens `x`.
+    /// Whitens a copy of `x`.
     ///
     /// # Panics
     /// Unless there is one weight for each row, and the weights have a positive sum.
     pub fn new(x: MatRef<'_, f64>, weights: &[f64]) -> Result<Self, NonFinite> {
-        let total: f64 = weights.iter().sum();
-        assert!(weights.len() == x.nrows() && total > 0.0);
         let centred = Centred::new(x, weights);
-        let (kept, mut r) = match centred.factor_by_gram(weights) {
-            Some(r) => ((0..x.ncols()).collect(), r),
-            None => centred.factor_by_qr(weights, total)?,
-        };
-        r /= total.sqrt();
-        let (z, squared_norms) = centred.divide(&kept, r.as_ref());
+        let (kept, r) = centred.factor(weights)?;
+        let mut z = Columns::zeros(x.nrows(), kept.len());
+        let norms = divide(&mut z, r.as_ref(), |rows, out| centred.copy(rows, &kept, out));
+        Ok(Self::assemble((z, norms), &kept, r, (centred.constant, &centred.centres)))
+    }
 
+    /// As [`new`](Self::new), but in the memory of `x`, since a second copy costs more than a pass.
+    pub fn in_place(mut x: Columns, weights: &[f64]) -> Result<Self, NonFinite> {
+        let centred = Centred::new(x.view(), weights);
+        let ((kept, r), Centred { constant, centres, .. }) = (centred.factor(weights)?, centred);
+        x.keep_columns(&kept);
+        let norms = divide(&mut x, r.as_ref(), |_, mut out| {
+            for (k, &j) in kept.iter().enumerate() {
+                column_of(&mut out, k).iter_mut().for_each(|value| *value -= centres[j]);
+            }
+        });
+        Ok(Self::assemble((x, norms), &kept, r, (constant, &centres)))
+    }
+
+    fn assemble(
+        (z, squared_norms): (Columns, Vec<f64>),
+        kept: &[usize],
+        r: Mat<f64>,
+        (constant, centres): (Option<(usize, f64)>, &[f64]),
+    ) -> Self {
         let mut inverse = Mat::identity(kept.len(), kept.len());
         solve_upper_triangular_in_place(r.as_ref(), inverse.as_mut(), Par::Seq);
-        let mut transform = Columns::zeros(x.ncols(), kept.len());
-        let mut aliased = vec![true; x.ncols()];
+        let mut transform = Columns::zeros(centres.len(), kept.len());
+        let mut aliased = vec![true; centres.len()];
         for (k, &j) in kept.iter().enumerate() {
             aliased[j] = false;
             for column in k..kept.len() {
                 let (out, value) = (transform.column_mut(column), inverse[(k, column)]);
                 out[j] += value;
-                if let Some((constant, size)) = centred.constant {
-                    out[constant] -= value * (centred.centres[j] / size);
+                if let Some((constant, size)) = constant {
+                    out[constant] -= value * (centres[j] / size);
                 }
             }
         }
-        let constant = centred.constant.filter(|&(j, _)| !aliased[j]);
-        Ok(Self { z, transform, aliased, squared_norms, constant })
+        let constant = constant.filter(|&(j, _)| !aliased[j]);
+        Self { z, transform, aliased, squared_norms, constant }
     }
 
     /// `Z`, with one column for each column of `X` that is not aliased.
@@ -149,8 +165,19 @@ impl<'a> Centred<'a> {
         }
     }
 
+    /// The columns to keep, and the `R` that leaves them with a mean square of 1.
+    fn factor(&self, weights: &[f64]) -> Result<(Vec<usize>, Mat<f64>), NonFinite> {
+        let total: f64 = weights.iter().sum();
+        assert!(weights.len() == self.x.nrows() && total > 0.0);
+        let (kept, r) = match self.factor_by_gram(weights, total) {
+            Some(r) => ((0..self.x.ncols()).collect(), r),
+            None => self.factor_by_qr(weights, total)?,
+        };
+        Ok((kept, r / total.sqrt()))
+    }
+
     /// `R` from the Gram matrix, unless that is too ill-conditioned to trust.
-    fn factor_by_gram(&self, weights: &[f64]) -> Option<Mat<f64>> {
+    fn factor_by_gram(&self, weights: &[f64], total: f64) -> Option<Mat<f64>> {
         let all: Vec<usize> = (0..self.x.ncols()).collect();
         let part = |rows: Range<usize>| {
             let mut gram = Gram::new(all.len());
@@ -163,7 +190,6 @@ impl<'a> Centred<'a> {
         };
         let gram = sum_over_rows(self.x.nrows(), part, Gram::merge).finish();
         let lower = gram.llt(Side::Lower).ok()?.L().to_owned();
-        let total: f64 = weights.iter().sum();
         let sound = |j: usize| {
             let (length, left) = (gram[(j, j)], lower[(j, j)].powi(2));
             (1e-200..1e200).contains(&length)
@@ -228,35 +254,34 @@ impl<'a> Centred<'a> {
             values.iter().fold(0.0_f64, |most, v| most.max((v - self.centres[column]).abs()));
         Ok(if most > 0.0 { most } else { 1.0 })
     }
+}
 
-    /// `Z` with `Z R = X`, and the squared lengths of its rows.
-    fn divide(&self, kept: &[usize], r: MatRef<'_, f64>) -> (Columns, Vec<f64>) {
-        let rows = self.x.nrows();
-        let (mut z, mut norms) = (Columns::zeros(rows, kept.len()), vec![0.0; rows]);
-        let step = task_rows(rows);
-        let mut rest = z.view_mut();
-        let mut tasks = Vec::new();
-        for (task, norms) in norms.chunks_mut(step).enumerate() {
-            let (out, below) = rest.split_at_row_mut(norms.len());
-            tasks.push((task * step, out, norms));
-            rest = below;
-        }
-        tasks.into_par_iter().for_each(|(start, mut out, norms)| {
-            for block in blocks(0..norms.len()) {
-                let mut out = out.as_mut().subrows_mut(block.start, block.len());
-                self.copy(&(start + block.start..start + block.end), kept, out.as_mut());
-                solve_lower_triangular_in_place(
-                    r.transpose(),
-                    out.as_mut().transpose_mut(),
-                    Par::Seq,
-                );
-                for k in 0..kept.len() {
-                    update(&mut norms[block.clone()], column_of(&mut out, k), |sum, z| sum + z * z);
-                }
-            }
-        });
-        (z, norms)
+/// Makes `z` such that `Z R = X`, where `centre` leaves a block of the centred `X` in its place.
+/// Returns the squared lengths of its rows.
+fn divide(
+    z: &mut Columns,
+    r: MatRef<'_, f64>,
+    centre: impl Fn(&Range<usize>, MatMut<'_, f64>) + Sync,
+) -> Vec<f64> {
+    let (step, mut norms) = (task_rows(z.rows()), vec![0.0; z.rows()]);
+    let mut rest = z.view_mut();
+    let mut tasks = Vec::new();
+    for (task, norms) in norms.chunks_mut(step).enumerate() {
+        let (out, below) = rest.split_at_row_mut(norms.len());
+        tasks.push((task * step, out, norms));
+        rest = below;
     }
+    tasks.into_par_iter().for_each(|(start, mut out, norms)| {
+        for block in blocks(0..norms.len()) {
+            let mut out = out.as_mut().subrows_mut(block.start, block.len());
+            centre(&(start + block.start..start + block.end), out.as_mut());
+            solve_lower_triangular_in_place(r.transpose(), out.as_mut().transpose_mut(), Par::Seq);
+            for k in 0..r.ncols() {
+                update(&mut norms[block.clone()], column_of(&mut out, k), |sum, z| sum + z * z);
+            }
+        }
+    });
+    norms
 }
 
 fn column_of<'a>(matrix: &'a mut MatMut<'_, f64>, j: usize) -> &'a mut [f64] {

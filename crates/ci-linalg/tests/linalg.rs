@@ -1,7 +1,7 @@
 //! Kernels against plain loops and closed forms.
 
 use ci_linalg::faer::{Mat, mat};
-use ci_linalg::vector::{dot, exact_residual, exp_fraction, largest_positive};
+use ci_linalg::vector::{dot, exact_residual, exp_fraction, largest_positive, ln_1p_fraction};
 use ci_linalg::{Cholesky, Columns, NonFinite, Whitened, project_on_cone};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -65,10 +65,19 @@ fn whitening_drops_later_columns_in_any_units() {
         let weights: Vec<f64> = (0..rows).map(|i| (i % 5) as f64).collect();
         let whitened = Whitened::new(x.as_ref(), &weights).unwrap();
         assert_eq!(whitened.aliased(), [false, false, true, false, true, true, false]);
+        let in_place = Whitened::in_place(columns(&x), &weights).unwrap();
+        assert_eq!(in_place.z().view(), whitened.z().view());
         let gram = whitened.z().weighted_gram(&weights) / weights.iter().sum::<f64>();
         assert!((gram - Mat::<f64>::identity(4, 4)).norm_max() < 1e-12);
         let back = &x * whitened.transform().view() - whitened.z().view();
         assert!(back.subcols(0, 3).norm_max() < 1e-12 && back.norm_max() < 1e-5);
+    }
+}
+
+#[test]
+fn ln_1p_is_accurate_from_0_to_1() {
+    for x in (1..=10_000).map(|step| f64::from(step) / 1e4).flat_map(|x| [x, x.powi(40)]) {
+        assert!((ln_1p_fraction((2.0 * x, 2.0)) / x.ln_1p() - 1.0).abs() < 1e-15, "{x}");
     }
 }
 

@@ -26,19 +26,39 @@ const FINITE: &str = "a finite number (at most 1e100 in size)";
 /// assert!((Linear.fit_to(&data)?.solution().values()[0] - 2.5).abs() < 1e-14);
 /// # Ok::<(), ci_models::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Observations<'a> {
-    x: MatRef<'a, f64>,
+    x: Design<'a>,
     y: &'a [f64],
     weights: Option<&'a [f64]>,
     counts: Option<&'a [f64]>,
     offset: Option<&'a [f64]>,
 }
 
+#[derive(Clone, Debug)]
+enum Design<'a> {
+    Borrowed(MatRef<'a, f64>),
+    Owned(Columns),
+}
+
+impl Design<'_> {
+    fn view(&self) -> MatRef<'_, f64> {
+        match self {
+            Self::Borrowed(x) => *x,
+            Self::Owned(x) => x.view(),
+        }
+    }
+}
+
 impl<'a> Observations<'a> {
     /// Rows of `x`, which includes any intercept column, with their responses.
     pub fn new(x: MatRef<'a, f64>, y: &'a [f64]) -> Self {
-        Self { x, y, weights: None, counts: None, offset: None }
+        Self { x: Design::Borrowed(x), y, weights: None, counts: None, offset: None }
+    }
+
+    /// As [`new`](Self::new), but the fit may reuse the memory of `x`.
+    pub fn owning(x: Columns, y: &'a [f64]) -> Self {
+        Self { x: Design::Owned(x), y, weights: None, counts: None, offset: None }
     }
 
     /// Multiplies each row's loss, as R's `weights=` does. A row of weight zero does not count.
@@ -58,7 +78,7 @@ impl<'a> Observations<'a> {
 
     /// Checks the values and whitens the design.
     pub fn prepare(self) -> Result<Arc<Dataset>> {
-        let (rows, terms) = self.x.shape();
+        let (rows, terms) = self.x.view().shape();
         check(Input::Response, Some(self.y), rows, FINITE, |v| v.abs() <= LARGEST)?;
         check(Input::Offset, self.offset, rows, FINITE, |v| v.abs() <= LARGEST)?;
         check_weights(self.weights, rows)?;
@@ -87,8 +107,12 @@ impl<'a> Observations<'a> {
     }
 
     pub(crate) fn whiten(self, weights: Vec<f64>, size: f64) -> Result<Dataset> {
-        let (rows, terms) = self.x.shape();
-        let whitened = Whitened::new(self.x, &weights)?;
+        let x = self.x.view();
+        let original = (x.nrows() * x.ncols() <= KEPT_ENTRIES).then(|| x.to_owned());
+        let whitened = match self.x {
+            Design::Borrowed(x) => Whitened::new(x, &weights),
+            Design::Owned(x) => Whitened::in_place(x, &weights),
+        }?;
         if whitened.z().columns() == 0 {
             return Err(Error::NoTerms);
         }
@@ -96,7 +120,7 @@ impl<'a> Observations<'a> {
             aliased: whitened.aliased().into(),
             longest_row: whitened.squared_norms().iter().copied().fold(0.0, f64::max).sqrt(),
             whitened,
-            original: (rows * terms <= KEPT_ENTRIES).then(|| self.x.to_owned()),
+            original,
             y: self.y.to_vec(),
             total_weight: weights.iter().sum(),
             weights,

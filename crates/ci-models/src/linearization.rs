@@ -1,5 +1,6 @@
 //! A fit to first order: what each row contributes to it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ci_linalg::faer::linalg::matmul::matmul;
@@ -17,8 +18,8 @@ use crate::{Dataset, Multipliers};
 #[derive(Clone, Debug)]
 pub struct Linearization {
     data: Arc<Dataset>,
-    scores: Vec<f64>,
-    curvatures: Vec<f64>,
+    /// The scores, then the curvatures.
+    derivatives: Columns,
     pub(crate) root: Columns,
     pub(crate) quantile: Option<f64>,
     pub(crate) events: Option<f64>,
@@ -27,31 +28,19 @@ pub struct Linearization {
 }
 
 impl Linearization {
-    pub(crate) fn new(
-        data: &Arc<Dataset>,
-        scores: Vec<f64>,
-        curvatures: Vec<f64>,
-        hessian: &Cholesky,
-    ) -> Self {
+    pub(crate) fn new(data: &Arc<Dataset>, derivatives: Columns, hessian: &Cholesky) -> Self {
         let root = hessian.inverse_root();
         let (quantile, events, resolution, least_squares) = (None, None, 0.0, false);
-        Self {
-            data: data.clone(),
-            scores,
-            curvatures,
-            root,
-            quantile,
-            events,
-            resolution,
-            least_squares,
-        }
+        Self { data: data.clone(), derivatives, root, quantile, events, resolution, least_squares }
     }
 
     /// The same scores and facts with other curvatures.
     pub(crate) fn with_curvatures(&self, curvatures: Vec<f64>) -> Self {
         let gram = self.data.z().weighted_gram(&curvatures);
         let root = Cholesky::with_rank(gram.as_ref(), self.data.rank()).inverse_root();
-        Self { data: self.data.clone(), scores: self.scores.clone(), curvatures, root, ..*self }
+        let mut derivatives = self.derivatives.clone();
+        derivatives.column_mut(1).copy_from_slice(&curvatures);
+        Self { data: self.data.clone(), derivatives, root, ..*self }
     }
 
     /// Whether the objective is a sum of squares, so that the first order is exact.
@@ -63,11 +52,11 @@ impl Linearization {
     /// by the root of their multiplier, so that their squares add up as those of copied rows do.
     pub fn of_replicate(&self, multipliers: &Multipliers) -> Self {
         let z = self.data.z();
-        let mut replicate = self.with_curvatures(multipliers.times(&self.curvatures));
-        let gradient = z.transpose_times(&multipliers.times(&self.scores));
+        let mut replicate = self.with_curvatures(multipliers.times(self.curvatures()));
+        let gradient = z.transpose_times(&multipliers.times(self.scores()));
         let falls = z.times(&replicate.root.times(&replicate.root.transpose_times(&gradient)));
-        for (i, score) in replicate.scores.iter_mut().enumerate() {
-            *score = (*score - self.curvatures[i] * falls[i]) * multipliers.get(i).sqrt();
+        for (i, score) in replicate.derivatives.column_mut(0).iter_mut().enumerate() {
+            *score = (*score - self.curvatures()[i] * falls[i]) * multipliers.get(i).sqrt();
         }
         replicate
     }
@@ -84,12 +73,12 @@ impl Linearization {
 
     /// For each row, the derivative of its weighted loss in its linear predictor.
     pub fn scores(&self) -> &[f64] {
-        &self.scores
+        self.derivatives.column(0)
     }
 
     /// For each row, the second derivative of its weighted loss.
     pub fn curvatures(&self) -> &[f64] {
-        &self.curvatures
+        self.derivatives.column(1)
     }
 
     /// The quantile, for a quantile fit.
@@ -126,7 +115,12 @@ impl Linearization {
 
     /// The diagonal of the hat matrix. A counted row gets the sum over its copies.
     pub fn leverages(&self) -> Vec<f64> {
-        leverages(self.data.z(), &self.root, &self.curvatures)
+        leverages(self.data.z(), &self.root, self.curvatures())
+    }
+
+    /// Writes the [`leverages`](Self::leverages) of some rows.
+    pub fn write_leverages(&self, rows: &Range<usize>, out: &mut [f64]) {
+        write_leverages((self.data.z(), &self.root, self.curvatures()), rows, out);
     }
 
     /// The gradient of each replicate's objective at the full fit, one a column.
@@ -137,7 +131,7 @@ impl Linearization {
         for rows in blocks(0..z.rows()) {
             for (k, multipliers) in batch.iter().enumerate() {
                 let column = &mut scores.column_mut(k)[..rows.len()];
-                column.copy_from_slice(&self.scores[rows.clone()]);
+                column.copy_from_slice(&self.scores()[rows.clone()]);
                 multipliers.scale(rows.clone(), column);
             }
             let scores = scores.block(&(0..rows.len()));
@@ -148,11 +142,18 @@ impl Linearization {
 }
 
 pub(crate) fn leverages(z: &Columns, root: &Columns, curvatures: &[f64]) -> Vec<f64> {
-    fill_rows(z.rows(), |rows, out| {
-        let scaled = multiply(z.block(&rows), root.view());
-        for k in 0..scaled.columns() {
-            update(out, scaled.column(k), |sum, v| sum + v * v);
-        }
-        update(out, &curvatures[rows], |sum, curvature| sum * curvature);
-    })
+    fill_rows(z.rows(), |rows, out| write_leverages((z, root, curvatures), &rows, out))
+}
+
+fn write_leverages(
+    (z, root, curvatures): (&Columns, &Columns, &[f64]),
+    rows: &Range<usize>,
+    out: &mut [f64],
+) {
+    let scaled = multiply(z.block(rows), root.view());
+    out.fill(0.0);
+    for k in 0..scaled.columns() {
+        update(out, scaled.column(k), |sum, v| sum + v * v);
+    }
+    update(out, &curvatures[rows.clone()], |sum, curvature| sum * curvature);
 }

@@ -53,13 +53,16 @@ impl Bands {
             offset: None,
             ..outcomes.clone()
         };
-        let data = outcomes.dataset(x)?;
+        let data = outcomes.dataset(x.clone())?;
         let (mean, straight) = (Linear.fit_to(&data)?, pair(&data, level)?);
         let quantile = straight.each_ref().map(|fit| fit.solution().clone());
         let bends = Bends::learn(x, &outcomes, data.size());
         let bent = bends.added_to(x);
-        let fits =
-            if bends.0.is_empty() { straight } else { pair(&outcomes.dataset(&bent)?, level)? };
+        let fits = if bends.0.is_empty() {
+            straight
+        } else {
+            pair(&outcomes.dataset(Columns::clone(&bent))?, level)?
+        };
         let conformal = Conformal::cv_plus(FOLDS).units(units.clone()).seed(seed);
         Ok(Self {
             level,

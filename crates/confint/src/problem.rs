@@ -69,8 +69,8 @@ impl Outcomes {
         Self { y: pick(&self.y), weights, counts, offset }
     }
 
-    pub fn dataset(&self, x: &Columns) -> Result<Arc<Dataset>> {
-        let observations = Observations::new(x.view(), &self.y).weights(self.weights.as_deref());
+    pub fn dataset(&self, x: Columns) -> Result<Arc<Dataset>> {
+        let observations = Observations::owning(x, &self.y).weights(self.weights.as_deref());
         Ok(observations.counts(self.counts.as_deref()).offset(self.offset.as_deref()).prepare()?)
     }
 

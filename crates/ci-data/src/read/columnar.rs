@@ -10,7 +10,7 @@ use crate::{Error, Table};
 /// What pandas calls an unnamed index, which is not one of its columns.
 const PANDAS_INDEX: &str = "__index_level_";
 
-pub(super) fn parquet(bytes: Vec<u8>) -> crate::Result<Table> {
+pub(super) fn parquet(bytes: &[u8]) -> crate::Result<Table> {
     guarded(|| {
         let mut reader = ParquetReader::new(Cursor::new(bytes));
         let schema = reader.schema()?;
@@ -18,7 +18,7 @@ pub(super) fn parquet(bytes: Vec<u8>) -> crate::Result<Table> {
     })
 }
 
-pub(super) fn arrow(bytes: Vec<u8>) -> crate::Result<Table> {
+pub(super) fn arrow(bytes: &[u8]) -> crate::Result<Table> {
     guarded(|| {
         let mut reader = IpcReader::new(Cursor::new(bytes));
         let schema = reader.schema()?;

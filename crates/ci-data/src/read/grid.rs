@@ -40,8 +40,9 @@ pub(super) fn find_header(lines: &[Line], header_row: Option<usize>) -> Result<u
         let next = lines.get(place + 1);
         let is_remark = first.starts_with("# ") || first.ends_with(':');
         // Names may be fewer than the cells: an index has none, or the next line is too long.
+        let is_no_title = filled > 1 || (first.is_empty() && typical == 2);
         let is_full = filled >= typical
-            || (filled > 1 && !has_numbers(line) && next.is_some_and(has_numbers));
+            || (is_no_title && !has_numbers(line) && next.is_some_and(has_numbers));
         is_full
             && !(is_remark
                 && next.is_some_and(|next| !has_numbers(next) || next.cells[0].ends_with(':')))

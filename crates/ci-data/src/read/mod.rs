@@ -5,8 +5,13 @@ mod delimited;
 mod excel;
 mod grid;
 
-use std::io::Read;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Cursor, Read};
 use std::path::Path;
+
+use polars::io::mmap::MmapBytesReader;
+use polars::io::utils::get_reader_bytes;
 
 pub(crate) use self::grid::UNNAMED;
 use crate::{Decimal, Error, Result, Table};
@@ -30,23 +35,21 @@ impl Table {
     /// Reads delimited text, Parquet, Arrow IPC or a workbook. The path `-` is standard input.
     pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         let path = path.as_ref();
-        let bytes = if path == Path::new("-") {
-            let mut bytes = Vec::new();
-            std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
-        } else {
-            std::fs::read(path)
+        let in_file = |problem: &dyn Display| {
+            Error::File(format!("cannot read {}: {problem}", path.display()))
         };
-        let in_file = |problem| Error::File(format!("cannot read {}: {problem}", path.display()));
-        let table = Self::from_bytes(bytes.map_err(|error| in_file(error.to_string()))?, options);
-        table.map_err(|error| in_file(error.to_string()))
+        let mut source = open(path).map_err(|error| in_file(&error))?;
+        let bytes = get_reader_bytes(&mut source).map_err(|error| in_file(&error))?;
+        Self::from_bytes(&*bytes, options).map_err(|error| in_file(&error))
     }
 
     /// Reads the contents of a file, whose format is told by its first bytes.
-    pub fn from_bytes(bytes: Vec<u8>, options: &ReadOptions) -> Result<Self> {
+    pub fn from_bytes(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Self> {
+        let bytes = bytes.as_ref();
         let is_workbook =
             bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xD0\xCF\x11\xE0");
         let table = if is_workbook {
-            excel::read(&bytes, options)?
+            excel::read(bytes, options)?
         } else if options.sheet.is_some() {
             return Err(Error::File("it is not a workbook, so leave out --sheet".into()));
         } else if bytes.starts_with(b"PAR1\x15") {
@@ -54,8 +57,21 @@ impl Table {
         } else if bytes.starts_with(b"ARROW1\0") {
             columnar::arrow(bytes)?
         } else {
-            delimited::read(&bytes, options)?
+            delimited::read(bytes, options)?
         };
         Ok(Self { decimal: options.decimal, na: options.na.clone(), ..table })
     }
+}
+
+/// A file on disk is mapped, which saves a copy; a pipe must be read.
+fn open(path: &Path) -> io::Result<Box<dyn MmapBytesReader>> {
+    let mut bytes = Vec::new();
+    if path == Path::new("-") {
+        io::stdin().read_to_end(&mut bytes)?;
+    } else if path.is_file() {
+        return Ok(Box::new(File::open(path)?));
+    } else {
+        bytes = std::fs::read(path)?;
+    }
+    Ok(Box::new(Cursor::new(bytes)))
 }

@@ -1,4 +1,4 @@
-use ci_linalg::vector::{exp_fraction, exp_m1_fraction, update, update_single};
+use ci_linalg::vector::{exp_fraction, exp_m1_fraction, ln_1p_fraction, update, update_single};
 
 use super::{Loss, SmoothLoss};
 
@@ -10,7 +10,9 @@ pub struct Logistic;
 
 impl Loss for Logistic {
     fn value(&self, y: &[f64], eta: &mut [f64]) {
-        update(eta, y, |eta, y| (eta.max(0.0) - y * eta) + (-eta.abs()).exp().ln_1p());
+        update(eta, y, |eta, y| {
+            (eta.max(0.0) - y * eta) + ln_1p_fraction(exp_fraction(-eta.abs()))
+        });
     }
 
     fn gradient(&self, y: &[f64], eta: &mut [f64]) {

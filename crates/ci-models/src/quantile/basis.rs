@@ -63,6 +63,14 @@ impl Basis {
         self
     }
 
+    /// Undoes [`Self::within`]. A row that the sorted `subset` lacks leaves its slot free.
+    pub fn among(mut self, subset: &[usize]) -> Self {
+        self.rows
+            .iter_mut()
+            .for_each(|slot| *slot = slot.and_then(|row| subset.binary_search(&row).ok()));
+        self
+    }
+
     /// Moves `point` so that its fit passes through `target(row)` in each row of the basis.
     pub fn interpolate(&self, z: &Columns, target: impl Fn(usize) -> f64, point: &mut [f64]) {
         let miss = |i| target(i) - z.row(i).zip(point.iter()).map(|(z, p)| z * p).sum::<f64>();

@@ -8,9 +8,10 @@ use super::basis::Basis;
 use super::local::Local;
 use super::simplex::{self, Step};
 
-/// The rows that the simplex is given once the smoothed loss has come close.
+/// The rows that the simplex is given once the smoothed loss has come close. With many terms its
+/// steps are dear, so it gets fewer rows for each.
 pub(super) fn simplex_rows(terms: usize) -> usize {
-    24 * terms + 40
+    (24 * terms + 40).min(4 * terms + 440)
 }
 
 /// Whether a problem is small enough to give to the simplex whole.
@@ -29,8 +30,9 @@ pub(super) fn solve(mut local: Local<'_>) -> Option<Step> {
                 break;
             }
         }
+        let mut basis = Basis::empty(terms);
         while 2 * count < rows {
-            if let Some(basis) = solve_nearest(&mut local, count, &mut change) {
+            if solve_nearest(&mut local, count, &mut change, &mut basis) {
                 return Some(Step { change, basis });
             }
             count += count / 2;
@@ -41,24 +43,29 @@ pub(super) fn solve(mut local: Local<'_>) -> Option<Step> {
     Some(Step { change, basis: step.basis })
 }
 
-/// Solves among about `count` rows, and returns the basis if that solves the whole.
+/// Solves among about `count` rows, from `basis`, and says whether that solves the whole. If it
+/// nearly does, it still moves there, so that the next try has few steps left to take.
 ///
 /// Distance is in units of leverage, which gives each level of a factor its own nearest rows.
-fn solve_nearest(local: &mut Local<'_>, count: usize, change: &mut [f64]) -> Option<Basis> {
+fn solve_nearest(
+    local: &mut Local<'_>,
+    count: usize,
+    change: &mut [f64],
+    basis: &mut Basis,
+) -> bool {
     let (near, _) = local.nearest(count, |leverage| leverage);
-    let step = simplex::solve(local.collapsed(&near), Basis::empty(change.len()))?;
+    let start = basis.clone().among(&near.rows);
+    let Some(step) = simplex::solve(local.collapsed(&near), start) else { return false };
     let rises = local.z.times(&step.change);
     let crossed = local.crossing(&rises, 1.0);
     let strays = crossed.iter().filter(|row| near.rows.binary_search(row).is_err()).count();
-    if strays > count / 8 {
-        return None;
+    if strays > count / 2 {
+        return false;
     }
     add_scaled(change, 1.0, &step.change);
-    if strays == 0 && step.basis.free_directions().iter().all(|d| simplex::moves_no_row(local, d)) {
-        return Some(step.basis.within(&near.rows));
-    }
     local.advance(&rises, 1.0, &crossed);
-    None
+    *basis = step.basis.within(&near.rows);
+    strays == 0 && basis.free_directions().iter().all(|d| simplex::moves_no_row(local, d))
 }
 
 /// One Newton step on the loss with its kink rounded off in about `count` rows. Returns how many

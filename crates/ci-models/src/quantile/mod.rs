@@ -54,11 +54,13 @@ impl Model for Quantile {
             problem.solve_cold(data.regress(targets.iter().copied()))?;
         let Local { residuals, flat, .. } = local;
 
-        let scores =
-            residuals.iter().zip(data.weights()).map(|(&r, w)| w * self.slope(r)).collect();
+        let weights = data.weights();
+        let derivatives = Columns::from_fn(data.rows(), 2, |i, j| {
+            if j == 0 { weights[i] * self.slope(residuals[i]) } else { weights[i] }
+        });
         let gram = Mat::<f64>::identity(data.rank(), data.rank()) * data.total_weight;
         let gram = Cholesky::with_rank(gram.as_ref(), data.rank());
-        let mut linearization = Linearization::new(data, scores, data.weights().to_vec(), &gram);
+        let mut linearization = Linearization::new(data, derivatives, &gram);
         linearization.quantile = Some(self.tau());
         linearization.resolution = 1e-10 * typical_size(&targets, data.weights());
         Ok(QuantileFit {

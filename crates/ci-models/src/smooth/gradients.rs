@@ -5,7 +5,7 @@
 //! errors, at twice the speed.
 
 use ci_linalg::vector::vectorized;
-use ci_linalg::{Columns, GROUP, Panel};
+use ci_linalg::{Aligned, Columns, GROUP, Panel};
 
 use super::Fit;
 use super::pockets::Pockets;
@@ -93,7 +93,9 @@ impl Baseline {
             panel.times(&factors[group], scores);
             let (gradients, curvatures) =
                 (&self.gradients[panel.rows()], &self.curvatures[panel.rows()]);
-            for moves in scores.chunks_exact_mut(panel.height()) {
+            for moves in
+                scores.chunks_exact_mut(panel.height()).take(positions.len() - group * GROUP)
+            {
                 loss.gradient_change(gradients, curvatures, &mut moves[..gradients.len()]);
             }
         })
@@ -107,7 +109,7 @@ impl Baseline {
         fill: impl Fn(&Panel, usize, &mut [f32]),
     ) -> Vec<Vec<f64>> {
         let mut sums = vec![vec![[0.0; GROUP]; self.root.columns()]; batch.len().div_ceil(GROUP)];
-        let mut scratch = vec![0.0; GROUP * self.panels[0].height()];
+        let mut scratch = Aligned::zeros(GROUP * self.panels[0].height());
         for panel in &self.panels {
             let scores = &mut scratch[..GROUP * panel.height()];
             for (group, replicates) in batch.chunks(GROUP).enumerate() {

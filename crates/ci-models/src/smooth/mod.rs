@@ -69,9 +69,9 @@ impl Fit {
             optimum::polish(data, &mut solution);
         }
         let kept = Objective { weights: overlap.as_deref().unwrap_or(all.weights), rank, ..all };
-        let (mut linearization, hessian) = kept.linearize(data, &point);
+        let (mut linearization, hessian, objective) = kept.linearize(data, &point);
         linearization.events = events;
-        let objective = kept.loss_value(&point);
+
         Ok(Self {
             loss,
             firth,

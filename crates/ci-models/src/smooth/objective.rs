@@ -1,10 +1,12 @@
 //! The weighted sum of a loss over the rows: the one place where a loss meets the design.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ci_linalg::faer::Mat;
 use ci_linalg::vector::{add, dot, update};
-use ci_linalg::{BLOCK_ROWS, Cholesky, Gram, blocks, fill_rows, sum_over_rows};
+use ci_linalg::{BLOCK_ROWS, Cholesky, Columns, Gram, blocks, fill_rows, sum_over_rows, task_rows};
+use rayon::prelude::*;
 
 use super::firth;
 use crate::{Dataset, Linearization, SmoothLoss};
@@ -40,7 +42,7 @@ impl Objective<'_> {
     pub fn loss_value(&self, point: &[f64]) -> f64 {
         let part = |rows| {
             let mut scratch = [0.0; BLOCK_ROWS];
-            let block_value = |rows: std::ops::Range<usize>| {
+            let block_value = |rows: Range<usize>| {
                 let eta = &mut scratch[..rows.len()];
                 self.data.predictor(point, &rows, eta);
                 self.loss.value(&self.data.y()[rows.clone()], eta);
@@ -60,16 +62,12 @@ impl Objective<'_> {
         let z = self.data.z();
         let part = |rows| {
             let (mut gradient, mut gram) = (vec![0.0; z.columns()], Gram::new(z.columns()));
-            let (mut first, mut second) = ([0.0; BLOCK_ROWS], [0.0; BLOCK_ROWS]);
+            let mut scratch = [[0.0; BLOCK_ROWS]; 3];
             for rows in blocks(rows) {
-                let (y, weights) = (&self.data.y()[rows.clone()], &self.weights[rows.clone()]);
-                let (scores, curvatures) = (&mut first[..y.len()], &mut second[..y.len()]);
-                self.data.predictor(point, &rows, scores);
-                curvatures.copy_from_slice(scores);
-                self.loss.gradient(y, scores);
-                self.loss.curvature(y, curvatures);
-                update(scores, weights, |score, w| score * w);
-                update(curvatures, weights, |curvature, w| curvature * w);
+                let [eta, scores, curvatures] =
+                    scratch.each_mut().map(|values| &mut values[..rows.len()]);
+                self.data.predictor(point, &rows, eta);
+                self.derivatives(&rows, eta, scores, curvatures);
                 z.add_rows(rows.start, scores, &mut gradient);
                 gram.add(z.block(&rows), curvatures);
             }
@@ -94,14 +92,52 @@ impl Objective<'_> {
         self.per_row(eta, |y, eta| self.loss.curvature(y, eta))
     }
 
-    /// The scores and Hessian at `point`. `data` is this objective's own, for the result to share.
-    pub fn linearize(&self, data: &Arc<Dataset>, point: &[f64]) -> (Linearization, Cholesky) {
-        let eta = self.predictors(point);
-        let curvatures = self.curvatures(&eta);
-        let hessian = Cholesky::with_rank(data.z().weighted_gram(&curvatures).as_ref(), self.rank);
-        let mut linearization = Linearization::new(data, self.scores(&eta), curvatures, &hessian);
+    /// The scores, Hessian and loss at `point`, in one pass over the rows. `data` is this
+    /// objective's own, for the result to share.
+    pub fn linearize(&self, data: &Arc<Dataset>, point: &[f64]) -> (Linearization, Cholesky, f64) {
+        let (z, mut derivatives) = (data.z(), Columns::zeros(data.rows(), 2));
+        let step = task_rows(data.rows());
+        let mut columns = derivatives.columns_mut();
+        let [scores, curvatures] =
+            [(); 2].map(|()| columns.next().expect("there are two").par_chunks_mut(step));
+        let part = |(task, (scores, curvatures)): (usize, (&mut [f64], &mut [f64]))| {
+            let (mut gram, mut loss, mut values) = (Gram::new(z.columns()), 0.0, [0.0; BLOCK_ROWS]);
+            let outs = scores.chunks_mut(BLOCK_ROWS).zip(curvatures.chunks_mut(BLOCK_ROWS));
+            for (rows, (scores, curvatures)) in blocks(task * step..data.rows()).zip(outs) {
+                let values = &mut values[..rows.len()];
+                data.predictor(point, &rows, values);
+                self.derivatives(&rows, values, scores, curvatures);
+                self.loss.value(&data.y()[rows.clone()], values);
+                loss += dot(values, &self.weights[rows.clone()]);
+                gram.add(z.block(&rows), curvatures);
+            }
+            (gram, loss)
+        };
+        let parts: Vec<(Gram, f64)> = scores.zip(curvatures).enumerate().map(part).collect();
+        drop(columns);
+        let (gram, loss) =
+            parts.into_iter().reduce(|a, b| (a.0.merge(b.0), a.1 + b.1)).expect("there are rows");
+        let hessian = Cholesky::with_rank(gram.finish().as_ref(), self.rank);
+        let mut linearization = Linearization::new(data, derivatives, &hessian);
         linearization.least_squares = self.loss.is_least_squares();
-        (linearization, hessian)
+        (linearization, hessian, loss)
+    }
+
+    /// Writes the weighted derivatives of `rows`, whose linear predictors are `eta`.
+    fn derivatives(
+        &self,
+        rows: &Range<usize>,
+        eta: &[f64],
+        scores: &mut [f64],
+        curvatures: &mut [f64],
+    ) {
+        let (y, weights) = (&self.data.y()[rows.clone()], &self.weights[rows.clone()]);
+        scores.copy_from_slice(eta);
+        curvatures.copy_from_slice(eta);
+        self.loss.gradient(y, scores);
+        self.loss.curvature(y, curvatures);
+        update(scores, weights, |score, w| score * w);
+        update(curvatures, weights, |curvature, w| curvature * w);
     }
 
     pub fn predictors(&self, point: &[f64]) -> Vec<f64> {

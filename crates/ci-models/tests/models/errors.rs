@@ -7,7 +7,7 @@ use ci_models::{Error, Estimator, Linear, Logistic, Model, Observations, Poisson
 fn each_fault_is_named() {
     let x = Mat::from_fn(4, 2, |i, j| if j == 0 { 1.0 } else { i as f64 });
     let (x, y) = (x.as_ref(), [0.0, 1.0, 0.0, 1.0]);
-    let data = Observations::new(x, &y);
+    let data = || Observations::new(x, &y);
     let faults: [(Error, &str); 11] = [
         (Linear.fit(x, &y[..3]).unwrap_err(), "y has 3 values but x has 4 rows"),
         (Linear.fit(x, &[0.0, f64::NAN, 0.0, 1.0]).unwrap_err(), "y[1] is NaN"),
@@ -16,8 +16,8 @@ fn each_fault_is_named() {
         (Linear.fit(x.subrows(0, 2), &y[..2]).unwrap_err(), "2 rows are too few for 2 terms"),
         (Logistic.fit(x, &[0.0, 1.0, 2.0, 1.0]).unwrap_err(), "y[2] is 2, but must be 0 or 1"),
         (Poisson.fit(x, &[0.0; 4]).unwrap_err(), "0 in every row"),
-        (data.weights(&[1.0, 1.0, 1.0, -1.0][..]).prepare().unwrap_err(), "weights[3] is -1"),
-        (data.counts(&[1.0, 0.5, 1.0, 1.0][..]).prepare().unwrap_err(), "counts[1] is 0.5"),
+        (data().weights(&[1.0, 1.0, 1.0, -1.0][..]).prepare().unwrap_err(), "weights[3] is -1"),
+        (data().counts(&[1.0, 0.5, 1.0, 1.0][..]).prepare().unwrap_err(), "counts[1] is 0.5"),
         (Linear.fit(x, &y).unwrap().refit(&[1.0]).unwrap_err(), "weights has 1 values"),
         (Quantile::new(50.0).unwrap_err(), "between 0 and 1"),
     ];

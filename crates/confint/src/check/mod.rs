@@ -188,7 +188,7 @@ fn forecast(problem: &Problem, options: &Options, fold: &Fold) -> Result<Vec<For
     let (model, offset) = (problem.summary.model, |i: usize| problem.outcomes.offset_at(held[i]));
 
     let columns: Vec<Vec<Bounds>> = if model == ModelKind::Logistic {
-        let fit = problem.fit_smooth(&outcomes.dataset(&x)?)?;
+        let fit = problem.fit_smooth(&outcomes.dataset(x)?)?;
         // Where separation leaves even the sign open, the model has no opinion.
         let chance = |(i, eta): (usize, Estimate)| {
             eta.limit().map_or(0.5, |eta| model.loss().mean(eta + offset(i)))

@@ -66,7 +66,7 @@ pub fn fit_and_save(
 }
 
 fn fit_all(problem: &Problem, options: &Options) -> Result<Vec<Fitted>> {
-    let data = problem.outcomes.dataset(&problem.matrix()?)?;
+    let data = problem.outcomes.dataset(problem.matrix()?)?;
     if problem.summary.model != ModelKind::Quantile {
         return Ok(vec![Fitted::Smooth(problem.fit_smooth(&data)?.into())]);
     }

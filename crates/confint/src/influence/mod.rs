@@ -92,7 +92,7 @@ pub fn influence(
 ) -> Result<Fragility> {
     let problem = Problem::new(data.into(), formula, options)?;
     suitability::check_influence(options, problem.summary.model)?;
-    let fit = problem.fit_smooth(&problem.outcomes.dataset(&problem.matrix()?)?)?;
+    let fit = problem.fit_smooth(&problem.outcomes.dataset(problem.matrix()?)?)?;
     let (numbers, level) = (problem.sample.rows.numbers(), options.level);
     let clusters =
         options.roles.cluster.as_ref().map(|name| problem.sample.rows.column(name)).transpose()?;

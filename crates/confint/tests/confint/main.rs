@@ -23,7 +23,7 @@ fn read(name: &str) -> Table {
 }
 
 fn text(csv: &str) -> Table {
-    Table::from_bytes(csv.into(), &ReadOptions::default()).unwrap()
+    Table::from_bytes(csv, &ReadOptions::default()).unwrap()
 }
 
 /// The lines of the study, header first.
