@@ -3,6 +3,9 @@
 use std::cmp::Ordering;
 use std::collections::HashMap;
 
+use ci_linalg::vector::first;
+use polars::prelude::PlHashMap;
+use polars_buffer::Buffer;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
@@ -24,8 +27,8 @@ pub enum Kind {
 /// The values of one column.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Column {
-    /// Finite numbers, with NaN for missing ones.
-    Numbers(Vec<f64>),
+    /// Finite numbers, with NaN for missing ones. They share the frame's memory if they can.
+    Numbers(Buffer<f64>),
     /// Text.
     Text {
         /// The distinct values, some of which may be in no row.
@@ -66,7 +69,10 @@ impl Column {
 
     pub(crate) fn missing_rows(&self) -> Vec<usize> {
         match self {
-            Self::Numbers(values) => (0..values.len()).filter(|&i| values[i].is_nan()).collect(),
+            Self::Numbers(values) => {
+                let start = first(values, f64::is_nan).unwrap_or(values.len());
+                (start..values.len()).filter(|&i| values[i].is_nan()).collect()
+            }
             Self::Text { codes, .. } => (0..codes.len()).filter(|&i| codes[i].is_none()).collect(),
         }
     }
@@ -86,7 +92,7 @@ fn encode<K: Copy + Eq + std::hash::Hash>(
     keys: impl Iterator<Item = Option<K>>,
     name: impl Fn(K) -> String,
 ) -> (Vec<String>, Vec<Option<u32>>) {
-    let (mut levels, mut places) = (Vec::new(), HashMap::new());
+    let (mut levels, mut places) = (Vec::new(), PlHashMap::default());
     let mut place = |key| {
         *places.entry(key).or_insert_with(|| {
             levels.push(name(key));

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use ci_linalg::vector::first;
 use rayon::prelude::*;
 
 use crate::formula::{Node, elementwise};
@@ -60,8 +61,10 @@ impl Rows {
     }
 
     pub(crate) fn filter(self, keeps: impl Fn(usize) -> bool) -> Self {
-        let places: Vec<usize> = (0..self.len()).filter(|&i| keeps(i)).collect();
-        if places.len() == self.len() { self } else { self.select(&places) }
+        if (0..self.len()).all(&keeps) {
+            return self;
+        }
+        self.select(&(0..self.len()).filter(|&i| keeps(i)).collect::<Vec<_>>())
     }
 
     /// The same rows with one column replaced.
@@ -94,7 +97,7 @@ impl Rows {
     /// The finite value of `expr` in each row.
     pub(crate) fn evaluate(&self, expr: &Expr) -> Result<Cow<'_, [f64]>> {
         let values = self.compute(expr)?;
-        match values.iter().position(|value| !(-1e100..=1e100).contains(value)) {
+        match first(&values, |value| !(-1e100..=1e100).contains(&value)) {
             None => Ok(values),
             Some(i) => {
                 let shown =
@@ -114,7 +117,7 @@ impl Rows {
     pub(crate) fn evaluate_column(&self, expr: &Expr) -> Result<Column> {
         match expr.as_name() {
             Some(name) => self.column(name).cloned(),
-            None => Ok(Column::Numbers(self.evaluate(expr)?.into_owned())),
+            None => Ok(Column::Numbers(self.evaluate(expr)?.into_owned().into())),
         }
     }
 

@@ -1,6 +1,8 @@
 //! A data frame, with the rules for turning its cells into numbers and levels.
 
-use polars::prelude::{DataFrame, DataType, Series, StringChunked};
+use ci_linalg::vector::first;
+use polars::prelude::{DataFrame, DataType, Float64Chunked, Series, StringChunked};
+use polars_buffer::Buffer;
 
 use crate::error::suggestion;
 use crate::number::{boolean, is_missing};
@@ -67,13 +69,13 @@ impl Table {
 
     /// A column as numbers, with NaN for missing ones.
     pub fn numbers(&self, name: &str) -> Result<Vec<f64>> {
-        self.parse(name)?.into_numbers(name)
+        Ok(self.parse(name)?.into_numbers(name)?.to_vec())
     }
 
     /// A column read as `kind`.
     pub fn column(&self, name: &str, kind: Kind) -> Result<Column> {
         if kind == Kind::Numbers {
-            return self.numbers(name).map(Column::Numbers);
+            return self.parse(name)?.into_numbers(name).map(Column::Numbers);
         }
         let series = self.series(name)?;
         let (text, is_float) = (text_of(name, series)?, series.dtype().is_float());
@@ -104,31 +106,27 @@ impl Table {
     fn parse(&self, name: &str) -> Result<Parsed> {
         let series = self.series(name)?;
         let dtype = series.dtype();
-        let mut parsed =
-            Parsed { values: Vec::with_capacity(series.len()), others: 0, first: None };
-        if dtype.is_primitive_numeric() || dtype.is_bool() || dtype.is_decimal() {
+        let mut parsed = Parsed { values: Buffer::new(), others: 0, first: None };
+        parsed.values = if dtype.is_primitive_numeric() || dtype.is_bool() || dtype.is_decimal() {
             let floats = series.cast(&DataType::Float64).map_err(|_| unusable(name, series))?;
-            for chunk in floats.f64().expect("it was cast").downcast_iter() {
-                match chunk.validity() {
-                    None => parsed.values.extend_from_slice(chunk.values()),
-                    Some(_) => parsed.values.extend(chunk.iter().map(|v| *v.unwrap_or(&f64::NAN))),
-                }
-            }
+            contiguous(floats.f64().expect("it was cast"))
         } else {
             let text = text_of(name, series)?;
             let cells = || text.iter().map(|cell| cell.map_or("", str::trim));
             let decimal = self.decimal_of(name, cells)?;
-            for cell in cells() {
+            let number = |(row, cell)| {
                 let value = decimal.parse(cell).or_else(|| boolean(cell));
                 if value.is_none() && !is_missing(cell) && !self.is_declared_missing(cell) {
                     parsed.others += 1;
-                    parsed.first.get_or_insert_with(|| (parsed.values.len(), cell.to_string()));
+                    parsed.first.get_or_insert_with(|| (row, cell.to_string()));
                 }
-                parsed.values.push(value.unwrap_or(f64::NAN));
-            }
-        }
+                value.unwrap_or(f64::NAN)
+            };
+            cells().enumerate().map(number).collect()
+        };
         for code in self.na.iter().filter_map(|na| Decimal::Point.parse(na.trim())) {
-            parsed.values.iter_mut().filter(|v| **v == code).for_each(|v| *v = f64::NAN);
+            parsed.values =
+                parsed.values.iter().map(|&v| if v == code { f64::NAN } else { v }).collect();
         }
         Ok(parsed)
     }
@@ -157,14 +155,14 @@ impl Table {
 }
 
 struct Parsed {
-    values: Vec<f64>,
+    values: Buffer<f64>,
     /// Cells that are neither numbers nor missing, and the first of them.
     others: usize,
     first: Option<(usize, String)>,
 }
 
 impl Parsed {
-    fn into_numbers(self, name: &str) -> Result<Vec<f64>> {
+    fn into_numbers(self, name: &str) -> Result<Buffer<f64>> {
         if let Some((row, cell)) = self.first {
             let problem = format!(
                 "which is not a number; mend the cell, declare it missing with --na, \
@@ -172,11 +170,26 @@ impl Parsed {
             );
             return Err(Error::cell(name, row + 1, format!("\"{cell}\""), &problem));
         }
-        match self.values.iter().position(|value| value.is_infinite()) {
+        match first(&self.values, f64::is_infinite) {
             Some(row) => Err(Error::cell(name, row + 1, "infinite", "so mend or empty that cell")),
             None => Ok(self.values),
         }
     }
+}
+
+/// The values in one piece, with NaN for nulls.
+fn contiguous(floats: &Float64Chunked) -> Buffer<f64> {
+    if floats.chunks().len() == 1 && floats.null_count() == 0 {
+        return floats.downcast_as_array().values().clone();
+    }
+    let mut values = Vec::with_capacity(floats.len());
+    for chunk in floats.downcast_iter() {
+        match chunk.validity() {
+            None => values.extend_from_slice(chunk.values()),
+            Some(_) => values.extend(chunk.iter().map(|v| *v.unwrap_or(&f64::NAN))),
+        }
+    }
+    values.into()
 }
 
 fn text_of(name: &str, series: &Series) -> Result<StringChunked> {

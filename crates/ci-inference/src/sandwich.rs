@@ -7,6 +7,7 @@ use ci_linalg::faer::{Mat, Side};
 use ci_linalg::vector::{add_scaled, dot, norm, update};
 use ci_linalg::{BLOCK_ROWS, Cholesky, Columns, Gram, blocks, multiply, sum_over_rows};
 use ci_models::{Fit, Linearization, Model, Quantile, QuantileFit, Solution};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::distribution::{normal_density, normal_quantile};
@@ -163,23 +164,13 @@ fn row_meat(fit: &Linearization, correction: Correction) -> Mat<f64> {
 
 /// The meat in coordinates where the Hessian is the identity.
 fn cluster_meat(fit: &Linearization, clusters: &Clusters, correction: Correction) -> Mat<f64> {
-    let members = clusters.members();
-    let rank = fit.inverse_root().columns();
-    let part = |some| {
-        let mut gram = Gram::new(rank);
-        for block in blocks(some) {
-            let scores: Vec<Vec<f64>> = members[block]
-                .iter()
-                .map(|rows| unit_score(fit, rows, correction.power()))
-                .collect();
-            let scores = Columns::from_fn(scores.len(), rank, |g, j| scores[g][j]);
-            gram.add(scores.view(), &[1.0; BLOCK_ROWS][..scores.rows()]);
-        }
-        gram
-    };
-    let meat = sum_over_rows(members.len(), part, Gram::merge).finish();
-    let has_weight = |rows: &&Vec<usize>| rows.iter().any(|&i| fit.data().weights()[i] > 0.0);
-    let count = members.iter().filter(has_weight).count() as f64;
+    let scores = cluster_scores(fit, clusters, correction.power());
+    let meat = scores.weighted_gram(&vec![1.0; clusters.count()]);
+    let mut has_weight = vec![false; clusters.count()];
+    for (&cluster, &weight) in clusters.of_row().iter().zip(fit.data().weights()) {
+        has_weight[cluster] |= weight > 0.0;
+    }
+    let count = has_weight.iter().filter(|&&has| has).count() as f64;
     let few_clusters = count / (count - 1.0).max(1.0);
     meat * match correction {
         Correction::Hc0 => few_clusters,
@@ -190,15 +181,30 @@ fn cluster_meat(fit: &Linearization, clusters: &Clusters, correction: Correction
     }
 }
 
+/// The [`unit_score`] of each cluster, one a row.
+fn cluster_scores(fit: &Linearization, clusters: &Clusters, power: f64) -> Columns {
+    let (z, root) = (fit.data().z(), fit.inverse_root());
+    if power > 0.0 {
+        let scores: Vec<Vec<f64>> =
+            clusters.members().par_iter().map(|rows| unit_score(fit, rows, power)).collect();
+        return Columns::from_fn(scores.len(), root.columns(), |g, j| scores[g][j]);
+    }
+    // Plain sums can go down each column, which spares gathering a cluster's scattered rows.
+    let mut sums = Columns::zeros(clusters.count(), z.columns());
+    sums.columns_mut().enumerate().par_bridge().for_each(|(j, sums)| {
+        for ((&cluster, z), score) in clusters.of_row().iter().zip(z.column(j)).zip(fit.scores()) {
+            sums[cluster] += z * score;
+        }
+    });
+    multiply(sums.view(), root.view())
+}
+
 /// The summed score of `rows` times `(I - A)^-power`, where `A` is their part of the Hessian, in
 /// coordinates where the whole is `I`. At power 1 it is the Newton step on leaving them out.
 pub(crate) fn unit_score(fit: &Linearization, rows: &[usize], power: f64) -> Vec<f64> {
     let pick = |values: &[f64]| rows.iter().map(|&i| values[i]).collect::<Vec<f64>>();
     let z = multiply(fit.data().z().gather(rows).view(), fit.inverse_root().view());
     let mut score = z.transpose_times(&pick(fit.scores()));
-    if power == 0.0 {
-        return score;
-    }
     let curvatures = pick(fit.curvatures());
     let squares = |j| z.column(j).iter().zip(&curvatures).map(|(z, h)| z * z * h).sum::<f64>();
     if (0..z.columns()).map(squares).sum::<f64>() < 0.25 {

@@ -30,7 +30,7 @@ pub struct Clusters {
 impl Clusters {
     /// Clusters from one label a row, numbered in order of first appearance.
     pub fn new<L: Hash + Eq>(labels: impl IntoIterator<Item = L>) -> Self {
-        let mut numbers = HashMap::new();
+        let mut numbers = HashMap::with_hasher(foldhash::fast::RandomState::default());
         let number = |label| {
             let next = numbers.len();
             *numbers.entry(label).or_insert(next)

@@ -73,6 +73,42 @@ pub fn add(mut a: Vec<f64>, b: Vec<f64>) -> Vec<f64> {
     a
 }
 
+/// The position of the first value that `is_wanted`. It is quick when there is none.
+#[inline(always)]
+pub fn first(values: &[f64], is_wanted: impl Fn(f64) -> bool) -> Option<usize> {
+    let count = vectorized(
+        #[inline(always)]
+        || {
+            let mut count = 0_usize;
+            for &value in values {
+                count += usize::from(is_wanted(value));
+            }
+            count
+        },
+    );
+    if count == 0 { None } else { values.iter().position(|&value| is_wanted(value)) }
+}
+
+/// The least and the greatest value. No value may be NaN.
+pub fn range(values: &[f64]) -> (f64, f64) {
+    struct Range<'a>(&'a [f64]);
+    impl WithSimd for Range<'_> {
+        type Output = (f64, f64);
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> (f64, f64) {
+            let (head, rest) = S::as_simd_f64s(self.0);
+            let (mut low, mut high) =
+                (simd.splat_f64s(f64::INFINITY), simd.splat_f64s(f64::NEG_INFINITY));
+            for &lanes in head {
+                (low, high) = (simd.min_f64s(low, lanes), simd.max_f64s(high, lanes));
+            }
+            let ends = (simd.reduce_min_f64s(low), simd.reduce_max_f64s(high));
+            rest.iter().fold(ends, |(low, high), &value| (low.min(value), high.max(value)))
+        }
+    }
+    Arch::new().dispatch(Range(values))
+}
+
 /// The position of the largest value, if that is above zero. No value may be NaN.
 pub fn largest_positive(values: &[f64]) -> Option<usize> {
     struct Largest<'a>(&'a [f64]);
@@ -168,17 +204,26 @@ pub fn update_single(out: &mut [f32], a: &[f32], b: &[f32], f: impl Fn(f32, f32,
     );
 }
 
-/// `y - a·b` with the rounding error of twice the precision (Ogita, Rump and Oishi's Dot2).
-pub fn exact_residual(y: f64, products: impl Iterator<Item = (f64, f64)>) -> f64 {
-    let (mut sum, mut lost) = (y, 0.0);
-    for (a, b) in products {
-        let product = -a * b;
-        let next = sum + product;
-        let kept = next - sum;
-        lost += (-a).mul_add(b, -product) + ((sum - (next - kept)) + (product - kept));
-        sum = next;
+/// `y - Σ factor · column` with the rounding error of twice the precision (Ogita, Rump and Oishi's
+/// Dot2).
+pub fn exact_residuals<'a>(y: &[f64], terms: impl Iterator<Item = (f64, &'a [f64])>) -> Vec<f64> {
+    let (mut sums, mut lost) = (y.to_vec(), vec![0.0; y.len()]);
+    for (factor, column) in terms {
+        vectorized(
+            #[inline(always)]
+            || {
+                for ((sum, lost), x) in sums.iter_mut().zip(&mut lost).zip(column) {
+                    let product = -x * factor;
+                    let next = *sum + product;
+                    let kept = next - *sum;
+                    *lost += (-x).mul_add(factor, -product)
+                        + ((*sum - (next - kept)) + (product - kept));
+                    *sum = next;
+                }
+            },
+        );
     }
-    sum + lost
+    add(sums, lost)
 }
 
 /// Takes out of `v` its parts along the orthonormal `basis`, and returns their sizes.

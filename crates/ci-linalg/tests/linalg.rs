@@ -1,7 +1,9 @@
 //! Kernels against plain loops and closed forms.
 
 use ci_linalg::faer::{Mat, mat};
-use ci_linalg::vector::{dot, exact_residual, exp_fraction, largest_positive, ln_1p_fraction};
+use ci_linalg::vector::{
+    dot, exact_residuals, exp_fraction, first, largest_positive, ln_1p_fraction, range,
+};
 use ci_linalg::{Cholesky, Columns, NonFinite, Whitened, project_on_cone};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -28,6 +30,9 @@ fn products_match_plain_loops_at_every_length() {
         assert!((z.transpose_times(&product)[3] - plain).abs() < 1e-11);
         let plain: f64 = (0..rows).map(|i| x[(i, 1)] * x[(i, 4)] * product[i]).sum();
         assert!((z.weighted_gram(&product)[(1, 4)] - plain).abs() < 1e-11);
+        assert_eq!(first(&product, |v| v < -4.0), product.iter().position(|&v| v < -4.0));
+        let extreme = |pick: fn(f64, f64) -> f64| product.iter().copied().reduce(pick).unwrap();
+        assert_eq!(range(&product), (extreme(f64::min), extreme(f64::max)));
         let most = (0..rows).max_by(|&a, &b| product[a].total_cmp(&product[b]));
         assert_eq!(largest_positive(&product), most.filter(|&i| product[i] > 0.0));
     }
@@ -46,8 +51,11 @@ fn exp_is_accurate_over_its_range() {
 #[test]
 fn exact_residual_survives_cancellation() {
     let near_one = 1.0 + 2.0_f64.powi(-30);
-    let residual = exact_residual(1.0 + 2.0_f64.powi(-29), [(near_one, near_one)].into_iter());
-    assert_eq!(residual, -(2.0_f64.powi(-60)));
+    let residual = exact_residuals(
+        &[1.0 + 2.0_f64.powi(-29); 70],
+        [(near_one, &[near_one; 70][..])].into_iter(),
+    );
+    assert_eq!(residual, [-(2.0_f64.powi(-60)); 70]);
 }
 
 #[test]

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ci_linalg::faer::{Mat, MatRef};
-use ci_linalg::vector::add_scaled;
-use ci_linalg::{Cholesky, Columns, Whitened};
+use ci_linalg::vector::{add, add_scaled, first, range};
+use ci_linalg::{BLOCK_ROWS, Cholesky, Columns, Whitened, blocks, sum_over_rows};
 
 use crate::{Error, Input, Result};
 
@@ -118,7 +118,7 @@ impl<'a> Observations<'a> {
         }
         Ok(Dataset {
             aliased: whitened.aliased().into(),
-            longest_row: whitened.squared_norms().iter().copied().fold(0.0, f64::max).sqrt(),
+            longest_row: range(whitened.squared_norms()).1.sqrt(),
             whitened,
             original,
             y: self.y.to_vec(),
@@ -142,7 +142,7 @@ pub(crate) fn check(
     if values.len() != rows {
         return Err(Error::Shape { input, found: values.len(), rows });
     }
-    match values.iter().position(|&v| !allowed(v)) {
+    match first(values, |v| !allowed(v)) {
         Some(row) => Err(Error::Value { input, row, value: values[row], expected }),
         None => Ok(()),
     }
@@ -230,11 +230,22 @@ impl Dataset {
         self.add_offset(rows, eta);
     }
 
-    /// The whitened coefficients of the least-squares fit to `values`.
-    pub(crate) fn regress(&self, values: impl Iterator<Item = f64>) -> Vec<f64> {
+    /// The whitened coefficients of the least-squares fit to each row's `value`.
+    pub(crate) fn regress(&self, value: impl Fn(usize) -> f64 + Sync) -> Vec<f64> {
         let scale = 1.0 / self.total_weight;
-        let weighted: Vec<f64> = values.zip(&self.weights).map(|(v, w)| v * w * scale).collect();
-        self.z().transpose_times(&weighted)
+        let part = |rows| {
+            let (mut sums, mut weighted) = (vec![0.0; self.rank()], [0.0; BLOCK_ROWS]);
+            for rows in blocks(rows) {
+                let weighted = &mut weighted[..rows.len()];
+                weighted
+                    .iter_mut()
+                    .zip(rows.clone())
+                    .for_each(|(out, i)| *out = value(i) * self.weights[i] * scale);
+                self.z().add_rows(rows.start, weighted, &mut sums);
+            }
+            sums
+        };
+        sum_over_rows(self.rows(), part, add)
     }
 
     /// The data's own weights times a refit's.

@@ -12,6 +12,9 @@ use serde::Serialize;
 use crate::output::{column, extended, frame_of, shown};
 use crate::{Error, Kept, Report, Result};
 
+/// A value of the `by` column, if there is one.
+type Group<'a> = Option<&'a str>;
+
 /// The columns that hold an outside model's predictions.
 #[derive(Clone, Debug)]
 pub enum Predicted {
@@ -76,7 +79,7 @@ pub fn calibrate(
 ) -> Result<Calibrated> {
     let (past, new) = (past.into(), new.into());
     let (actual, known) = (past.numbers(&options.actual)?, Forecasts::of(&past, options)?);
-    let mut groups: BTreeMap<&str, (Vec<Bounds>, Vec<f64>)> = BTreeMap::new();
+    let mut groups: BTreeMap<Group, (Vec<Bounds>, Vec<f64>)> = BTreeMap::new();
     for (i, &actual) in actual.iter().enumerate().filter(|(_, actual)| !actual.is_nan()) {
         if let Some((group, bounds)) = known.row(i) {
             groups.entry(group).or_default().extend([(bounds, actual)]);
@@ -98,13 +101,13 @@ pub fn calibrate(
     let learn = |(group, (bounds, actual)): (_, (Vec<Bounds>, Vec<f64>))| {
         Ok((group, Slices::new(&bounds, &actual, options.level)?))
     };
-    let groups: BTreeMap<&str, Slices> = groups.into_iter().map(learn).collect::<Result<_>>()?;
+    let groups: BTreeMap<Group, Slices> = groups.into_iter().map(learn).collect::<Result<_>>()?;
 
     let (forecasts, mut short) = (Forecasts::of(&new, options)?, std::collections::BTreeSet::new());
     let row = |(i, kept)| {
         let band = |(group, bounds)| {
             let band =
-                groups.get(group).map_or((f64::NEG_INFINITY, f64::INFINITY), |slices: &Slices| {
+                groups.get(&group).map_or((f64::NEG_INFINITY, f64::INFINITY), |slices: &Slices| {
                     slices.bounds(bounds)
                 });
             short.extend(band.1.is_infinite().then_some(group));
@@ -122,7 +125,7 @@ pub fn calibrate(
     let (rows_dropped, slices) =
         (past.height() - rows_used, groups.values().map(Slices::count).sum::<usize>());
     let needed = (options.level.get() / (1.0 - options.level.get()) - 1e-9).ceil();
-    let short: Vec<&str> = short.into_iter().collect();
+    let short: Vec<&str> = short.into_iter().map(Option::unwrap_or_default).collect();
     let which = options
         .by
         .as_ref()
@@ -175,11 +178,11 @@ impl Forecasts {
     }
 
     /// The group and prediction of a complete row.
-    fn row(&self, i: usize) -> Option<(&str, Bounds)> {
+    fn row(&self, i: usize) -> Option<(Group<'_>, Bounds)> {
         let (a, b) = (self.ends[0][i], self.ends[1][i]);
         let group = match &self.groups {
-            Some((levels, codes)) => &levels[codes[i]? as usize],
-            None => "",
+            Some((levels, codes)) => Some(levels[codes[i]? as usize].as_str()),
+            None => None,
         };
         (!a.is_nan() && !b.is_nan()).then(|| (group, uncrossed(a, b)))
     }

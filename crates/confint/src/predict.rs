@@ -6,6 +6,7 @@ use ci_inference::band::Bounds;
 use ci_linalg::Columns;
 use ci_report::{Colour, Figure, Mark, Page, Panel, count, percent};
 use polars::prelude::DataFrame;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::output::{column, extended, frame_of, shown, thinned};
@@ -128,22 +129,16 @@ impl SavedModel {
             .transpose()?;
 
         let actuals = table.numbers(&model.response).ok();
-        let blank = |(i, kept): (usize, Kept)| {
+        let (central, outside) = (most_central(&model.quantiles), model.design.extrapolated(&rows));
+        let mut places = vec![None; table.height()];
+        rows.numbers().iter().enumerate().for_each(|(i, row)| places[row - 1] = Some(i));
+        let of_row = |(row, kept): (usize, Kept)| {
             let actual =
-                actuals.as_ref().map(|actuals| actuals[i]).filter(|actual| !actual.is_nan());
-            Prediction {
-                row: i + 1,
-                kept,
-                quantiles: vec![None; model.quantiles.len()],
-                actual,
-                ..Prediction::default()
-            }
-        };
-        let mut predictions: Vec<Prediction> =
-            Kept::of(&table, &options.keep, &FIELDS)?.into_iter().enumerate().map(blank).collect();
-        let central = most_central(&model.quantiles);
-        for (i, is_outside) in model.design.extrapolated(&rows).into_iter().enumerate() {
-            let out = &mut predictions[rows.numbers()[i] - 1];
+                actuals.as_ref().map(|actuals| actuals[row]).filter(|actual| !actual.is_nan());
+            let quantiles = vec![None; model.quantiles.len()];
+            let mut out =
+                Prediction { row: row + 1, kept, quantiles, actual, ..Prediction::default() };
+            let Some(i) = places[row] else { return out };
             let at = |q: usize| centres[q][i].limit().map(|eta| mean(i, eta));
             out.quantiles.iter_mut().enumerate().for_each(|(q, value)| *value = at(q));
             out.quantiles.sort_by(|a, b| a.partial_cmp(b).expect("predictions are not NaN"));
@@ -157,8 +152,11 @@ impl SavedModel {
                 .as_ref()
                 .map(|all| (model.scaling.undo(all[i].0), model.scaling.undo(all[i].1)))
                 .unzip();
-            out.extrapolated = Some(is_outside);
-        }
+            out.extrapolated = Some(outside[i]);
+            out
+        };
+        let kept = Kept::of(&table, &options.keep, &FIELDS)?;
+        let predictions: Vec<Prediction> = kept.into_par_iter().enumerate().map(of_row).collect();
         let method = saved.map_or(Method::None, |saved| saved.method);
         Ok(Predictions {
             model: model.kind,

@@ -53,7 +53,7 @@ impl Blueprint {
                     name,
                     match level.parse() {
                         Ok(value) if input.kind == Kind::Numbers => {
-                            Column::Numbers(vec![value; rows.len()])
+                            Column::Numbers(vec![value; rows.len()].into())
                         }
                         _ => Column::Text {
                             levels: vec![level.clone()],
@@ -99,7 +99,7 @@ impl Blueprint {
         let sizes =
             after.iter().zip(&before).map(|(after, before)| (after - before) / unit).collect();
         let [before, after] =
-            [before, after].map(|values| rows.with(name, Column::Numbers(values)));
+            [before, after].map(|values| rows.with(name, Column::Numbers(values.into())));
         Ok(Change { name: name.into(), before, after, sizes, is_step: true })
     }
 }

@@ -10,6 +10,7 @@ mod spline;
 use std::collections::BTreeSet;
 
 use ci_linalg::Columns;
+use ci_linalg::vector::{add, range, update};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -72,10 +73,7 @@ impl Blueprint {
         let exprs = features.iter().map(|feature| &feature.expr).chain(&offsets);
         let needed: BTreeSet<&str> = exprs.flat_map(Expr::names).collect();
         let input = |(name, kind): &(String, Kind)| {
-            let widen = |(low, high): (f64, f64), &v: &f64| {
-                (if v < low { v } else { low }, if v > high { v } else { high })
-            };
-            let range = rows.values(name).ok().map(|v| v.iter().fold((v[0], v[0]), widen));
+            let range = rows.values(name).ok().map(range);
             Input { name: name.clone(), kind: *kind, range }
         };
         let inputs = sample
@@ -144,13 +142,9 @@ impl Blueprint {
             out.fill(1.0);
             for &(f, k) in parts {
                 match &values[f] {
-                    Values::Columns(all) => {
-                        out.iter_mut().zip(&*all[k]).for_each(|(out, v)| *out *= v)
-                    }
+                    Values::Columns(all) => update(out, &all[k], |out, value| out * value),
                     Values::Codes(codes) => {
-                        out.iter_mut()
-                            .zip(codes)
-                            .for_each(|(out, &c)| *out *= f64::from(c as usize == k));
+                        update(out, codes, |out, code| out * f64::from(code as usize == k))
                     }
                 }
             }
@@ -161,7 +155,7 @@ impl Blueprint {
     /// The sum of the offsets in each row, if there are any.
     pub fn offset(&self, rows: &Rows) -> Result<Option<Vec<f64>>> {
         let each = self.offsets.iter().map(|offset| Ok(rows.evaluate(offset)?.into_owned()));
-        Ok(each.collect::<Result<Vec<_>>>()?.into_iter().reduce(ci_linalg::vector::add))
+        Ok(each.collect::<Result<Vec<_>>>()?.into_iter().reduce(add))
     }
 
     /// Whether each row has a number outside the range that its column had in training.

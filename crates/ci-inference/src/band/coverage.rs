@@ -1,5 +1,7 @@
 //! How well a band held on rows that it had not seen.
 
+use rayon::prelude::*;
+
 use super::{Bounds, score};
 use crate::distribution::normal_quantile;
 use crate::{Level, Units};
@@ -89,18 +91,18 @@ impl Coverage {
 
 /// Places in order of `keys`, cut into groups of at least `least` copies. Ties stay together.
 pub fn ranked_groups(keys: &[f64], copies: impl Fn(usize) -> f64, least: f64) -> Vec<Vec<usize>> {
-    let mut order: Vec<usize> = (0..keys.len()).collect();
-    order.sort_by(|&a, &b| keys[a].total_cmp(&keys[b]));
+    let mut order: Vec<(f64, usize)> = keys.iter().copied().zip(0..).collect();
+    order.par_sort_by(|a, b| a.0.total_cmp(&b.0));
     let (mut groups, mut size) = (vec![Vec::new()], 0.0);
     let mut left: f64 = (0..keys.len()).map(&copies).sum();
-    for tied in order.chunk_by(|&a, &b| keys[a] == keys[b]) {
+    for tied in order.chunk_by(|a, b| a.0 == b.0) {
         if size >= least && left >= least {
             groups.push(Vec::new());
             size = 0.0;
         }
-        let added: f64 = tied.iter().map(|&i| copies(i)).sum();
+        let added: f64 = tied.iter().map(|&(_, i)| copies(i)).sum();
         (size, left) = (size + added, left - added);
-        groups.last_mut().expect("there is always a group").extend(tied);
+        groups.last_mut().expect("there is always a group").extend(tied.iter().map(|&(_, i)| i));
     }
     groups
 }

@@ -1,5 +1,7 @@
 //! Split conformal bands for a model known only by its predictions.
 
+use rayon::prelude::*;
+
 use super::scores::{Scores, Selection};
 use super::{Bounds, check_finite, closed, ranked_groups, score};
 use crate::error::same_length;
@@ -45,7 +47,7 @@ impl Slices {
         let edge = |pair: &[Vec<usize>]| middles[pair[0][pair[0].len() - 1]];
         Ok(Self {
             edges: slices.windows(2).map(edge).collect(),
-            margins: slices.iter().map(margin).collect(),
+            margins: slices.par_iter().map(margin).collect(),
         })
     }
 

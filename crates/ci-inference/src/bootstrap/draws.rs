@@ -1,7 +1,8 @@
-//! One target's replicates, in order.
+//! One target's replicates.
 
 use ci_models::Estimate;
 
+use super::ranked::Ranked;
 use crate::Resampling;
 
 /// A side of an interval.
@@ -23,7 +24,7 @@ impl Side {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Draws {
-    finite: Vec<f64>,
+    finite: Ranked,
     below: usize,
     above: usize,
     /// Separated with no sign. These count against whichever bound is being found.
@@ -33,25 +34,31 @@ pub(super) struct Draws {
 
 impl FromIterator<Estimate> for Draws {
     fn from_iter<I: IntoIterator<Item = Estimate>>(estimates: I) -> Self {
-        let mut draws = Self::default();
+        let estimates = estimates.into_iter();
+        let (mut draws, mut finite) =
+            (Self::default(), Vec::with_capacity(estimates.size_hint().0));
         for estimate in estimates {
             match estimate {
-                Estimate::Finite(value) => draws.finite.push(value),
+                Estimate::Finite(value) => finite.push(value),
                 Estimate::MinusInfinity => draws.below += 1,
                 Estimate::PlusInfinity => draws.above += 1,
                 Estimate::Unsigned => draws.unsigned += 1,
                 Estimate::Aliased | Estimate::Lost => draws.lost += 1,
             }
         }
-        draws.finite.sort_unstable_by(f64::total_cmp);
-        draws
+        Self { finite: Ranked::new(&finite), ..draws }
     }
 }
 
 impl Draws {
+    /// From values that are all finite.
+    pub fn new(values: &[f64]) -> Self {
+        Self { finite: Ranked::new(values), ..Self::default() }
+    }
+
     pub fn counts(&self) -> Resampling {
         let separated = self.below + self.above + self.unsigned;
-        let used = self.finite.len() + separated;
+        let used = self.finite.values().len() + separated;
         Resampling { used, lost: self.lost, separated, ..Resampling::default() }
     }
 
@@ -63,7 +70,7 @@ impl Draws {
     pub fn quantile(&self, probability: f64, side: Side) -> f64 {
         let below = self.below + if side == Side::Lower { self.unsigned } else { 0 };
         let ranked = |rank: f64| match (rank as usize - 1).checked_sub(below) {
-            Some(place) => self.finite.get(place).copied().unwrap_or(f64::INFINITY),
+            Some(place) => self.finite.get(place).unwrap_or(f64::INFINITY),
             None => f64::NEG_INFINITY,
         };
         let rank = ((self.used() + 1.0) * probability).clamp(1.0, self.used());
@@ -77,21 +84,22 @@ impl Draws {
 
     /// The share under `value`, with those within `resolution` of it counted as half.
     pub fn share_below(&self, value: f64, resolution: f64) -> f64 {
-        let under = self.finite.partition_point(|&v| v < value - resolution);
-        let not_over = self.finite.partition_point(|&v| v <= value + resolution);
+        let under = self.finite.values().iter().filter(|&&v| v < value - resolution).count();
+        let not_over = self.finite.values().iter().filter(|&&v| v <= value + resolution).count();
         (self.below as f64 + 0.5 * (under + not_over + self.unsigned) as f64) / self.used()
     }
 
     /// The mean, standard deviation and kurtosis of the finite replicates.
     pub fn moments(&self) -> (f64, f64, f64) {
-        let count = self.finite.len() as f64;
+        let finite = self.finite.values();
+        let count = finite.len() as f64;
         if count < 2.0 {
             return (0.0, f64::INFINITY, 3.0);
         }
-        let mean = self.finite.iter().sum::<f64>() / count;
-        let squares = self.finite.iter().map(|v| (v - mean).powi(2)).sum::<f64>();
+        let mean = finite.iter().sum::<f64>() / count;
+        let squares = finite.iter().map(|v| (v - mean).powi(2)).sum::<f64>();
         let deviation = (squares / (count - 1.0)).sqrt();
-        let fourths = self.finite.iter().map(|v| ((v - mean) / deviation).powi(4)).sum::<f64>();
+        let fourths = finite.iter().map(|v| ((v - mean) / deviation).powi(4)).sum::<f64>();
         (mean, deviation, fourths / count)
     }
 }

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod draws;
+mod ranked;
 mod replicates;
 mod stored;
 mod weights;

@@ -1,6 +1,7 @@
 //! Replicates kept for new rows.
 
 use ci_linalg::faer::MatRef;
+use ci_linalg::vector::first;
 use ci_linalg::{Columns, multiply};
 use ci_models::{Estimate, Solution};
 use rayon::prelude::*;
@@ -41,13 +42,19 @@ impl StoredReplicates {
         let values =
             Columns::from_fn(self.solutions.len(), x.ncols(), |b, j| self.solutions[b].values()[j]);
         let t = t_critical(level.tail(), self.degrees_of_freedom);
+        let are_determined = self.solutions.iter().all(Solution::is_determined);
         let of_block = |(block, centres): (usize, &[Estimate])| {
             let x = x.subrows(block * ROWS_AT_ONCE, centres.len());
             let products = multiply(values.view(), x.transpose());
             let of_row = |(i, centre): (usize, &Estimate)| {
                 let draw = |(solution, &value): (&Solution, &f64)| solution.at_row(value, x.row(i));
-                let draws: Draws =
-                    self.solutions.iter().zip(products.column(i)).map(draw).collect();
+                let values = products.column(i);
+                let draws = if are_determined && first(values, |value| !value.is_finite()).is_none()
+                {
+                    Draws::new(values)
+                } else {
+                    self.solutions.iter().zip(values).map(draw).collect()
+                };
                 let estimate =
                     centre.finite().filter(|_| draws.counts().used >= level.least_replicates())?;
                 let (kind, inflation, ratios) = (self.interval, self.inflation, Draws::default());

@@ -51,7 +51,7 @@ impl Model for Quantile {
             data.y().iter().enumerate().map(|(i, y)| (y - data.offset_at(i)) - shift).collect();
         let problem = problem(*self, data, &targets);
         let Station { point, basis, local, objective } =
-            problem.solve_cold(data.regress(targets.iter().copied()))?;
+            problem.solve_cold(data.regress(|i| targets[i]))?;
         let Local { residuals, flat, .. } = local;
 
         let weights = data.weights();
@@ -170,9 +170,7 @@ impl Estimator for QuantileFit {
         let weights = self.data().reweighted(weights)?;
         // Rows without weight must not leak into the start, which settles ties and lost terms.
         let mean = weighted_mean(&self.targets, &weights);
-        let guesses =
-            self.targets.iter().zip(&weights).map(|(&y, &w)| if w > 0.0 { y } else { mean });
-        let start = self.data().regress(guesses);
+        let start = self.data().regress(|i| if weights[i] > 0.0 { self.targets[i] } else { mean });
         let mut found =
             Problem { weights: &weights, ..self.problem() }.solve_cold(start.clone())?;
         restore(&mut found.point, &start, &found.basis.free_directions());

@@ -1,6 +1,6 @@
 //! The optimum for any weights, including those that lose or separate some terms.
 
-use ci_linalg::vector::{add_scaled, dot, exact_residual};
+use ci_linalg::vector::{add_scaled, dot, exact_residuals};
 
 use super::newton::{Search, minimize};
 use super::objective::Objective;
@@ -26,7 +26,7 @@ pub(super) fn cold(objective: &Objective<'_>) -> Result<Optimum> {
         let eta = loss.link(blend) - data.offset_at(i);
         if eta.is_finite() { eta } else { 0.0 }
     };
-    let start = data.regress((0..data.rows()).map(guess));
+    let start = data.regress(guess);
     match ordinary(objective, &start) {
         Some(optimum) => Ok(optimum),
         None => degenerate(objective, &start),
@@ -83,12 +83,11 @@ pub(crate) fn restore(point: &mut [f64], start: &[f64], null: &[Vec<f64>]) {
 pub(super) fn polish(data: &Dataset, solution: &mut Solution) {
     let Some(x) = &data.original else { return };
     for _ in 0..2 {
-        let values = solution.values();
-        let residual = |i: usize| {
-            let products = x.row(i).iter().copied().zip(values.iter().copied());
-            exact_residual(data.y()[i], products.chain([(data.offset_at(i), 1.0)]))
-        };
-        let correction = data.regress((0..data.rows()).map(residual));
+        let terms =
+            solution.values().iter().enumerate().map(|(j, &value)| (value, x.col_as_slice(j)));
+        let offset = data.offset.as_deref().map(|offset| (1.0, offset));
+        let residuals = exact_residuals(data.y(), terms.chain(offset));
+        let correction = data.regress(|i| residuals[i]);
         add_scaled(solution.values_mut(), 1.0, &data.transform().times(&correction));
     }
 }
