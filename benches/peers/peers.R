@@ -55,8 +55,9 @@ if (arguments[1] == "quantile_fit") {
 } else if (arguments[1] == "quantile_sandwich") {
   work <- function() summary(rq(y ~ x - 1, taus, method = method), se = "nid")
   report("quantreg nid", best_of_three(work), objective(coef(work())[, 1], taus))
-} else if (arguments[1] == "profile") {
-  work <- function() suppressMessages(confint(glm(y ~ x - 1, binomial)))
+} else if (startsWith(arguments[1], "profile")) {
+  family <- if (arguments[1] == "profile") binomial else poisson
+  work <- function() suppressMessages(confint(glm(y ~ x - 1, family)))
   report("R confint", best_of_three(work), work()[, 1])
 } else if (arguments[1] == "firth") {
   work <- function() logistf::logistf(y ~ x[, -1])

@@ -21,7 +21,7 @@ import polars as pl
 import polars_ds as pds
 import statsmodels.api as sm
 from glum import GeneralizedLinearRegressor
-from mapie.regression import CrossConformalRegressor
+from mapie.regression import CrossConformalRegressor, SplitConformalRegressor
 from numpy.typing import NDArray
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
 from sklearn.model_selection import PredefinedSplit
@@ -73,8 +73,8 @@ def warm_refit(model: Any, x: Array, y: Array) -> Callable[[Array], Array]:
     return refit
 
 
-def coefficients(model: Any, x: Array, y: Array) -> Array:
-    return np.array(model.fit(x, y).coef_).ravel()
+def coefficients(model: Any, x: Array, y: Array, weights: Array | None = None) -> Array:
+    return np.array(model.fit(x, y, sample_weight=weights).coef_).ravel()
 
 
 def sklearn_logistic(solver: str, warm: bool) -> Any:
@@ -111,6 +111,23 @@ def logistic_fit(x: Array, y: Array, _: Array) -> None:
         model = sklearn_logistic(solver, False)
         time_once(f"scikit-learn {solver}", partial(coefficients, model, x, y))
     time_once("statsmodels", lambda: sm.Logit(y, x, check_rank=False).fit(disp=0).params)
+
+
+def logistic_counted(x: Array, y: Array, counts: Array) -> None:
+    x = np.ascontiguousarray(x)
+    for solver in ["newton-cholesky", "lbfgs"]:
+        model = sklearn_logistic(solver, False)
+        time_once(f"scikit-learn {solver}", partial(coefficients, model, x, y, counts))
+
+
+def logistic_hc0(x: Array, y: Array, _: Array) -> None:
+    model = sm.Logit(y, x, check_rank=False)
+    time_once("statsmodels", lambda: model.fit(disp=0, cov_type="HC0").bse)
+
+
+def poisson_hc0(x: Array, y: Array, _: Array) -> None:
+    model = sm.Poisson(y, x, check_rank=False)
+    time_once("statsmodels", lambda: model.fit(disp=0, cov_type="HC0").bse)
 
 
 def logistic_marginal(x: Array, y: Array, _: Array) -> None:
@@ -192,6 +209,29 @@ def cv_plus(x: Array, y: Array, folds: Array) -> None:
         return np.array(bounds[:10, :, 0], dtype=float).ravel()
 
     time_once("MAPIE", bands)
+
+
+def predict(x: Array, y: Array, _: Array) -> None:
+    fit = sm.OLS(y, x).fit()
+
+    def bounds() -> list[float]:
+        new = fit.get_prediction(x)
+        return [new.conf_int()[0, 0], new.conf_int(obs=True)[0, 0]]
+
+    time_once("statsmodels", bounds)
+
+
+def calibrate(x: Array, y: Array, _: Array) -> None:
+    """Takes the first predictor as a model's predictions; the answer is the share of rows held."""
+    guess = x[:, 1:2]
+    identity = LinearRegression().fit(guess, guess[:, 0])
+
+    def held() -> list[float]:
+        model = SplitConformalRegressor(identity, confidence_level=0.95).conformalize(guess, y)
+        lower, upper = model.predict_interval(guess)[1][:, :, 0].T
+        return [float(np.mean((lower <= y) & (y <= upper)))]
+
+    time_once("MAPIE", held)
 
 
 def main() -> None:

@@ -26,8 +26,8 @@ pub enum Shape {
 
 /// A frame, and the right side of the formula that gives it `terms` terms.
 ///
-/// The responses are `y` (continuous), `won` (0 or 1) and `visits` (a count). `w` is a weight, and
-/// `site` a cluster of about ten rows.
+/// The responses are `y` (continuous), `won` (0 or 1) and `visits` (a count). `w` is a weight,
+/// `copies` a count of rows, and `site` a cluster of about ten rows.
 pub fn frame(rows: usize, terms: usize, shape: Shape) -> (DataFrame, String) {
     let numbers = if shape == Shape::Factor { 3 } else { terms };
     let Data { mut x, y: noisy } = Data::simulated(rows, numbers, Response::Continuous);
@@ -54,6 +54,7 @@ pub fn frame(rows: usize, terms: usize, shape: Shape) -> (DataFrame, String) {
             rng.sample(Poisson::new((0.3 * y[i]).clamp(-5.0, 5.0).exp()).expect("it is positive"))
         }),
         column("w", &|_, rng| rng.random_range(0.5..2.0)),
+        column("copies", &|i, _| (1 + i % 5) as f64),
         column("site", &|_, rng| rng.random_range(0..rows / 10) as f64),
     ];
     let mut right: Vec<String> = (1..numbers).map(|j| format!("x{j}")).collect();

@@ -1,5 +1,6 @@
 //! Times confint beside its peers.
 
+mod catalogue;
 mod features;
 mod peers;
 mod process;
@@ -9,6 +10,7 @@ mod targets;
 use std::time::Instant;
 
 use anyhow::Result;
+use ci_report::Table;
 
 use crate::exhibit::print;
 
@@ -37,9 +39,8 @@ enum Suite {
 }
 
 impl Settings {
-    /// Whether to time this work. If so, it is announced.
     fn wants(&self, label: &str) -> bool {
-        label.contains(&self.only).then(|| eprintln!("{label}")).is_some()
+        label.contains(&self.only)
     }
 }
 
@@ -54,6 +55,12 @@ fn best_of<T>(mut work: impl FnMut() -> Result<T>) -> Result<(f64, T)> {
             return Ok((best, result));
         }
     }
+}
+
+/// A suite takes minutes, so each row is also shown as it comes.
+fn add_row(table: Table, cells: Vec<String>) -> Table {
+    eprintln!("{}", cells.join(" | "));
+    table.row(cells)
 }
 
 fn milliseconds(seconds: f64) -> String {

@@ -104,7 +104,7 @@ pub fn run(task: &str, arrays: [&[f64]; 3], quantiles: &[f64]) -> Result<Vec<Tim
             values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>(),
         )?;
     }
-    let is_in_r = task.starts_with("quantile") || ["profile", "firth"].contains(&task);
+    let is_in_r = ["quantile", "profile", "firth"].iter().any(|start| task.starts_with(start));
     let mut command = if is_in_r { r("peers.R")? } else { python("peers.py")? };
     timings(command.arg(task).arg(folder.path()).args(quantiles.iter().map(f64::to_string)))
 }

@@ -48,6 +48,7 @@ pub fn arguments(options: &Options) -> Vec<String> {
         ("cov", named(options.cov)),
         ("cluster", named(&options.roles.cluster)),
         ("weights", named(&options.roles.weights)),
+        ("counts", named(&options.roles.counts)),
         ("ordered", named(options.ordered)),
         ("lags", named(options.lags)),
         ("firth", named(options.firth)),
@@ -61,6 +62,7 @@ pub fn measure(command: &mut Command) -> Result<(f64, String)> {
     const TIME: &str = "/usr/bin/time";
     let mut wrapped = Command::new(TIME);
     wrapped.arg("-f%M").arg(command.get_program()).args(command.get_args());
+    wrapped.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
     let has_time = cfg!(target_os = "linux") && Path::new(TIME).exists();
     let command = if has_time { &mut wrapped } else { command };
     best_of(|| {

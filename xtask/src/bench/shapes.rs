@@ -7,7 +7,7 @@ use ci_report::Table;
 use confint::{Method, Options};
 use confint_benches::{Shape, frame};
 
-use super::{Settings, best_of, milliseconds, process};
+use super::{Settings, add_row, best_of, milliseconds, process};
 
 const ROWS: usize = 20_000;
 
@@ -60,7 +60,7 @@ pub fn shapes(settings: &Settings) -> Result<Table> {
                 let plain = seconds(response, terms, Plain, median)?;
                 cells.extend([milliseconds(plain), format!("{:.1}", awkward / plain)]);
             }
-            table = table.row(cells);
+            table = add_row(table, cells);
         }
     }
     Ok(table)
@@ -105,7 +105,7 @@ pub fn scaling(settings: &Settings) -> Result<Table> {
                 let one = run(1)?.0;
                 cells.extend([milliseconds(one), format!("{:.2}", one / all)]);
             }
-            table = table.row(cells);
+            table = add_row(table, cells);
         }
     }
     Ok(table)

@@ -6,7 +6,7 @@ use anyhow::Result;
 use ci_report::Table;
 use confint_benches::{Shape, Task, WORKLOADS, Workload, frame};
 
-use super::{Settings, best_of, milliseconds, peers, process};
+use super::{Settings, add_row, best_of, milliseconds, peers, process};
 
 pub fn table(settings: &Settings) -> Result<Table> {
     let mut table = Table::new(
@@ -14,7 +14,7 @@ pub fn table(settings: &Settings) -> Result<Table> {
         &["work", "target", "confint, ms", "fastest peer", "its ms", "ratio"],
     );
     for workload in WORKLOADS.iter().filter(|workload| settings.wants(workload.name)) {
-        table = table.row(in_memory(workload, settings)?);
+        table = add_row(table, in_memory(workload, settings)?);
     }
     let files = [("CSV", "csv"), ("Parquet", "parquet"), ("Arrow", "arrow")];
     for (format, extension) in files {
@@ -22,19 +22,22 @@ pub fn table(settings: &Settings) -> Result<Table> {
         if settings.wants(&name) {
             let (folder, (data, _)) = (tempfile::tempdir()?, frame(1_000_000, 20, Shape::Plain));
             let path = folder.path().join("data").with_extension(extension);
-            process::write(&data.drop_many(["won", "visits", "w", "site"]), &path)?;
-            table = table.row(whole_process(&name, 2, &path, "y ~ .", settings)?);
+            process::write(&data.drop_many(["won", "visits", "w", "copies", "site"]), &path)?;
+            table = add_row(table, whole_process(&name, 2, &path, "y ~ .", settings)?);
         }
     }
     let name = "command: the default fit of affairs";
     if settings.wants(name) {
-        table = table.row(whole_process(
-            name,
-            20,
-            &crate::workspace("datasets/fair.csv"),
-            "affairs > 0 ~ .",
-            settings,
-        )?);
+        table = add_row(
+            table,
+            whole_process(
+                name,
+                20,
+                &crate::workspace("datasets/fair.csv"),
+                "affairs > 0 ~ .",
+                settings,
+            )?,
+        );
     }
     Ok(table)
 }

@@ -134,7 +134,7 @@ fn detrended(marketing: &Marketing, applies: impl Fn(&str) -> bool) -> Result<co
             Column::Numbers(values) if applies(name) && !FORMULA.starts_with(name) => {
                 polars::Column::new(name.into(), departures(values)?)
             }
-            Column::Numbers(values) => polars::Column::new(name.into(), values),
+            Column::Numbers(values) => polars::Column::new(name.into(), &values[..]),
             Column::Text { levels, codes } => polars::Column::new(
                 name.into(),
                 codes.iter().flatten().map(|&code| &*levels[code as usize]).collect::<Vec<_>>(),
