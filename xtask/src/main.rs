@@ -44,7 +44,7 @@ enum Experiment {
     Affairs,
     /// Quantile regression and prediction bands for weekly sales
     Marketing,
-    /// The simulation study of every method's coverage; it takes some minutes
+    /// The simulation study of every method's coverage; it takes about half an hour on two cores
     Coverage,
 }
 

@@ -42,7 +42,8 @@ pub enum Shortage {
     Units(f64),
     /// The data have only this many events.
     Events(f64),
-    /// Only this many of the target's units are expected beyond the quantile.
+    /// Only this many of the target's units are expected beyond the quantile, which is too few
+    /// for it or for so many terms.
     Tail(f64),
     /// Only this many replicates could estimate the target.
     Replicates(usize),

@@ -14,6 +14,7 @@ const LEAST_UNITS: f64 = 5.0;
 const LEAST_EVENTS: f64 = 10.0;
 const LEAST_IN_TAIL: f64 = 1.0;
 const LEAST_PER_PINNED_ROW: f64 = 3.0;
+const MOST_SHRINKAGE: f64 = 3.3;
 
 /// Targets measured in one pass over the rows.
 const AT_ONCE: usize = 32;
@@ -105,9 +106,10 @@ impl Support {
         let events = self.events.filter(|&events| events < LEAST_EVENTS);
         let tail = fit.and_then(Linearization::quantile).map(|tau| size * tau.min(1.0 - tau));
         let needed = LEAST_IN_TAIL.max(LEAST_PER_PINNED_ROW * self.pinning * size.sqrt());
+        let is_shrunk = fit.is_some_and(|fit| shrinkage(fit) > MOST_SHRINKAGE);
         (events.map(Shortage::Events))
             .or((size < LEAST_UNITS).then_some(Shortage::Units(size)))
-            .or(tail.filter(|&tail| tail < needed).map(Shortage::Tail))
+            .or(tail.filter(|&tail| tail < needed || is_shrunk).map(Shortage::Tail))
     }
 
     /// The sums over units, given each one's share, its influence value, and one over its copies.
@@ -170,6 +172,16 @@ fn pinning(fit: &Linearization) -> impl Fn(&[f64]) -> f64 {
             dot(drift, &fit.reach(gradient)).abs() / fit.inverse_form(gradient).sqrt()
         })
     }
+}
+
+/// The pinned rows also pull the whole fit towards the median, which biases every slope that the
+/// noise varies with. This is twice that pull, in standard errors. Replicates spread more as the
+/// terms approach the rows, and the last factor, found by simulation, allows for that.
+fn shrinkage(fit: &Linearization) -> f64 {
+    let (rows, terms, tau) =
+        (fit.data().size(), fit.data().rank() as f64, fit.quantile().unwrap_or(0.5));
+    (2.0 * tau - 1.0).abs() * terms / (rows * tau * (1.0 - tau)).sqrt()
+        * (1.0 - terms / rows).powi(3)
 }
 
 fn over_rows(fit: &Linearization, reaches: &Columns) -> Vec<Support> {

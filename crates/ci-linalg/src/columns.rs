@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
-use pulp::{Arch, Simd, WithSimd};
+use pulp::{Simd, WithSimd};
 
+use crate::arch::arch;
 use crate::storage::Storage;
 use crate::vector::{add, dot};
 use crate::{Gram, blocks, fill_rows, sum_over_rows};
@@ -121,7 +122,7 @@ impl Columns {
     /// taken to end in zeros.
     pub fn times_into(&self, first: usize, v: &[f64], out: &mut [f64]) {
         assert!(v.len() <= self.columns && first + out.len() <= self.rows);
-        Arch::new().dispatch(Times { matrix: self, first, v, out });
+        arch().dispatch(Times { matrix: self, first, v, out });
     }
 
     /// The product with `v`.
@@ -150,7 +151,7 @@ impl Columns {
     /// Subtracts the outer product of `left` and `right`.
     pub fn subtract_outer(&mut self, left: &[f64], right: &[f64]) {
         assert!(left.len() == self.rows && right.len() == self.columns);
-        Arch::new().dispatch(SubtractOuter { values: &mut self.values, left, right });
+        arch().dispatch(SubtractOuter { values: &mut self.values, left, right });
     }
 
     /// `Z' diag(weights) Z`.

@@ -2,9 +2,10 @@
 
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatRef, Par};
-use pulp::{Arch, Simd, WithSimd};
+use pulp::{Simd, WithSimd};
 
 use crate::BLOCK_ROWS;
+use crate::arch::arch;
 use crate::vector::{update, vectorized};
 
 /// Up to this many columns, inner products beat faer's product, which packs its operands first.
@@ -42,7 +43,7 @@ impl Gram {
             );
         }
         if columns <= NARROW {
-            return Arch::new().dispatch(Narrow { block, gram: self });
+            return arch().dispatch(Narrow { block, gram: self });
         }
         triangular::matmul(
             self.lower.as_mut(),

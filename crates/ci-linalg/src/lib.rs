@@ -20,6 +20,7 @@
 //! # Ok::<(), ci_linalg::NonFinite>(())
 //! ```
 
+mod arch;
 mod blocks;
 mod cholesky;
 mod columns;

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use pulp::{Arch, Simd, WithSimd};
+use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
+use crate::arch::arch;
 use crate::{Aligned, Columns, multiply};
 
 /// The vectors that a [`Panel`] multiplies at once.
@@ -58,7 +59,7 @@ impl Panel {
             out.len() == GROUP * self.height()
                 && factors.len() * self.height() == self.values.len()
         );
-        Arch::new().dispatch(Times { values: &self.values, factors, out });
+        arch().dispatch(Times { values: &self.values, factors, out });
     }
 
     /// Adds to `sums` each column's inner products with the [`GROUP`] vectors in `vectors`.
@@ -67,7 +68,7 @@ impl Panel {
             vectors.len() == GROUP * self.height()
                 && sums.len() * self.height() == self.values.len()
         );
-        Arch::new().dispatch(Cross { values: &self.values, vectors, sums });
+        arch().dispatch(Cross { values: &self.values, vectors, sums });
     }
 }
 

@@ -1,13 +1,15 @@
 //! Arithmetic on slices, compiled for several instruction sets and chosen at run time.
 
-use pulp::{Arch, Simd, WithSimd};
+use pulp::{Simd, WithSimd};
+
+use crate::arch::arch;
 
 /// Runs `work` with the machine's widest vector instructions enabled.
 ///
 /// Only inlined code benefits, so mark the closure and what it calls `#[inline(always)]`.
 #[inline(always)]
 pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
-    Arch::new().dispatch(work)
+    arch().dispatch(work)
 }
 
 /// The inner product of two slices of one length.
@@ -37,7 +39,7 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     if a.len() < 8 {
         return a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + a * b);
     }
-    Arch::new().dispatch(Dot(a, b))
+    arch().dispatch(Dot(a, b))
 }
 
 /// The Euclidean length.
@@ -106,7 +108,7 @@ pub fn range(values: &[f64]) -> (f64, f64) {
             rest.iter().fold(ends, |(low, high), &value| (low.min(value), high.max(value)))
         }
     }
-    Arch::new().dispatch(Range(values))
+    arch().dispatch(Range(values))
 }
 
 /// The position of the largest value, if that is above zero. No value may be NaN.
@@ -141,7 +143,7 @@ pub fn largest_positive(values: &[f64]) -> Option<usize> {
             self.0.iter().position(|&v| v == most)
         }
     }
-    Arch::new().dispatch(Largest(values))
+    arch().dispatch(Largest(values))
 }
 
 /// `exp(x)` as a fraction `(numerator, denominator)`, for `x` held within ±700.

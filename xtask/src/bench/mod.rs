@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod features;
+mod kernels;
 mod peers;
 mod process;
 mod shapes;
@@ -36,6 +37,8 @@ enum Suite {
     Shapes,
     /// Time and memory as rows and threads grow
     Scaling,
+    /// The main kernels beside the machine's own rates
+    Kernels,
 }
 
 impl Settings {
@@ -72,6 +75,7 @@ pub fn run(settings: &Settings) -> Result<()> {
         Suite::Targets => ("targets", targets::table(settings)?),
         Suite::Features => ("features", features::table(settings)?),
         Suite::Shapes => ("shapes", shapes::shapes(settings)?),
+        Suite::Kernels => ("kernels", kernels::table()?),
         Suite::Scaling => ("scaling", shapes::scaling(settings)?),
     };
     std::fs::create_dir_all(crate::target("bench"))?;

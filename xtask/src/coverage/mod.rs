@@ -14,6 +14,8 @@ use self::scenario::{Kind, Scenario};
 use crate::exhibit::{Exhibit, publish, share};
 
 const SIZES: [usize; 3] = [30, 200, 2000];
+/// Rows, and the most terms for which they still give slopes at quantile 0.95 an interval.
+const AT_LIMIT: [(usize, usize); 3] = [(100, 11), (400, 18), (1000, 27)];
 
 #[derive(clap::Args)]
 pub struct Settings {
@@ -134,7 +136,9 @@ pub fn run(settings: &Settings) -> Result<()> {
 
 fn coefficients(exhibit: Exhibit, settings: &Settings, promises: &mut Promises) -> Result<Exhibit> {
     let mut results = Vec::new();
-    for scenario in settings.scenarios("", &Kind::ALL, &SIZES, &[3, 15]) {
+    let at_limit = |(rows, terms)| settings.scenarios("", &[Kind::Tail], &[rows], &[terms]);
+    let scenarios = settings.scenarios("", &Kind::ALL, &SIZES, &[3, 15]);
+    for scenario in scenarios.into_iter().chain(AT_LIMIT.into_iter().flat_map(at_limit)) {
         eprintln!("{}", label("", scenario));
         let records = intervals::measure(scenario, settings.runs)?;
         promises.check_default(scenario, &records, settings.runs);
@@ -174,6 +178,7 @@ fn coefficients(exhibit: Exhibit, settings: &Settings, promises: &mut Promises) 
     };
     let panels = results
         .chunk_by(|a, b| (a.0.kind, a.0.terms) == (b.0.kind, b.0.terms))
+        .filter(|sizes| sizes.len() > 1)
         .map(panel)
         .collect();
     Ok(exhibit

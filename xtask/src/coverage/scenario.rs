@@ -67,7 +67,6 @@ impl Kind {
             Median => "median",
             Tail => "quantile 0.95",
             TailIntercept => "intercept at 0.95",
-
             TailLevel => "rare level at 0.85",
         }
     }

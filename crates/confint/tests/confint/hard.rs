@@ -167,3 +167,18 @@ fn an_effect_that_grows_with_the_quantile_is_told_from_one_that_does_not() {
     let tests = study("I(z * x) ~ x + w", &options).quantile_tests;
     assert!(tests[0].p_value < Some(0.01) && tests[1].p_value > Some(0.05), "{tests:?}");
 }
+
+/// With 30 terms on 1,000 rows, a slope's interval at 0.99 would cover about half the time.
+#[test]
+fn many_terms_withhold_the_slopes_of_a_far_tail() {
+    let column = |j: i32| {
+        let values: Vec<f64> = (0..1000).map(|i| f64::from(i * i * (j + 1) + j).sin()).collect();
+        confint::polars::prelude::Column::new(format!("x{j}").into(), values)
+    };
+    let data =
+        confint::polars::prelude::DataFrame::new(1000, (0..30).map(column).collect()).unwrap();
+    let options = Options { quantiles: vec![0.99], replicates: Some(39), ..Options::default() };
+    let slope =
+        |formula| confint::fit(data.clone(), formula, &options).unwrap().coefficients[1].status;
+    assert_eq!([slope("x0 ~ ."), slope("x0 ~ x1 + x2")], [Status::TooFewRows, Status::Ok]);
+}
