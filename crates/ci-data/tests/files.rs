@@ -173,6 +173,22 @@ fn typed_files_give_the_same_design() {
     }
 }
 
+#[test]
+fn a_wide_file_in_many_row_groups_keeps_its_order() {
+    let column = |j: i32| {
+        Column::new(format!("x{j}").into(), (0..50).map(|i| i * i % 31 + j).collect::<Vec<_>>())
+    };
+    let mut frame = DataFrame::new(50, (0..101).map(column).collect()).unwrap();
+    let wanted = design_of(&frame.clone().into(), "x0 ~ .").unwrap();
+    let (mut parquet, mut arrow) = (Vec::new(), Vec::new());
+    ParquetWriter::new(&mut parquet).with_row_group_size(Some(7)).finish(&mut frame).unwrap();
+    IpcWriter::new(&mut arrow).finish(&mut frame).unwrap();
+    for bytes in [parquet, arrow] {
+        let table = Table::from_bytes(bytes, &ReadOptions::default()).unwrap();
+        assert_eq!(design_of(&table, "x0 ~ .").unwrap(), wanted);
+    }
+}
+
 /// The workbook has a sheet of notes, and one with a title over the table below.
 #[test]
 fn a_workbook_needs_its_sheet_named_only_if_there_are_two() {

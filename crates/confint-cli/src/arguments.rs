@@ -78,7 +78,7 @@ pub struct Common {
     /// The form of the output
     #[arg(long, global = true, default_value = "table")]
     pub format: Format,
-    /// Threads to use; results do not depend on it [default: all cores]
+    /// Threads to compute with; results do not depend on it [default: all cores]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
     /// Fixes the replicates and the folds

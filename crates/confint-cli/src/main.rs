@@ -16,7 +16,7 @@ use confint::{
 use crate::arguments::{Cli, Command, Common, Fit, Format};
 use crate::progress::with_progress;
 
-/// It keeps freed memory and uses huge pages, which halves the cost of reading a large file.
+/// It reuses freed memory and asks for huge pages, so reading a large file faults less often.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

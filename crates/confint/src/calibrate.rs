@@ -1,12 +1,13 @@
 //! Intervals around an outside model's predictions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ci_data::{Kind, Table};
 use ci_inference::Level;
 use ci_inference::band::{Bounds, Slices, uncrossed};
 use ci_report::{Page, count, list, percent};
 use polars::prelude::DataFrame;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::output::{column, extended, frame_of, shown};
@@ -103,29 +104,25 @@ pub fn calibrate(
     };
     let groups: BTreeMap<Group, Slices> = groups.into_iter().map(learn).collect::<Result<_>>()?;
 
-    let (forecasts, mut short) = (Forecasts::of(&new, options)?, std::collections::BTreeSet::new());
+    let forecasts = Forecasts::of(&new, options)?;
+    let band = |(group, bounds)| match groups.get(&group) {
+        Some(slices) => slices.bounds(bounds),
+        None => (f64::NEG_INFINITY, f64::INFINITY),
+    };
     let row = |(i, kept)| {
-        let band = |(group, bounds)| {
-            let band =
-                groups.get(&group).map_or((f64::NEG_INFINITY, f64::INFINITY), |slices: &Slices| {
-                    slices.bounds(bounds)
-                });
-            short.extend(band.1.is_infinite().then_some(group));
-            band
-        };
         let (lower, upper) = forecasts.row(i).map(band).unzip();
         CalibratedRow { row: i + 1, kept, lower, upper }
     };
-    let predictions: Vec<_> = Kept::of(&new, &options.keep, &["row", "lower", "upper"])?
-        .into_iter()
-        .enumerate()
-        .map(row)
-        .collect();
+    let kept = Kept::of(&new, &options.keep, &["row", "lower", "upper"])?;
+    let predictions: Vec<_> = kept.into_par_iter().enumerate().map(row).collect();
 
     let (rows_dropped, slices) =
         (past.height() - rows_used, groups.values().map(Slices::count).sum::<usize>());
     let needed = (options.level.get() / (1.0 - options.level.get()) - 1e-9).ceil();
-    let short: Vec<&str> = short.into_iter().map(Option::unwrap_or_default).collect();
+    let unbounded = predictions.iter().filter(|row| row.upper == Some(f64::INFINITY));
+    let short: BTreeSet<&str> =
+        unbounded.filter_map(|row| Some(forecasts.row(row.row - 1)?.0.unwrap_or(""))).collect();
+    let short = Vec::from_iter(short);
     let which = options
         .by
         .as_ref()

@@ -5,6 +5,7 @@ mod features;
 mod kernels;
 mod peers;
 mod process;
+mod scaling;
 mod shapes;
 mod targets;
 
@@ -47,14 +48,14 @@ impl Settings {
     }
 }
 
-/// The least time of five runs or more, or of as many as start within two seconds.
+/// The least time of five runs or more; of slow work, as many as start within five seconds.
 fn best_of<T>(mut work: impl FnMut() -> Result<T>) -> Result<(f64, T)> {
     let (start, mut best, mut runs) = (Instant::now(), f64::INFINITY, 0);
     loop {
         let this = Instant::now();
         let result = work()?;
         (best, runs) = (best.min(this.elapsed().as_secs_f64()), runs + 1);
-        if start.elapsed().as_secs_f64() > if runs < 5 { 2.0 } else { 0.2 } {
+        if start.elapsed().as_secs_f64() > if runs < 5 { 5.0 } else { 0.2 } {
             return Ok((best, result));
         }
     }
@@ -74,9 +75,9 @@ pub fn run(settings: &Settings) -> Result<()> {
     let (name, table) = match settings.suite {
         Suite::Targets => ("targets", targets::table(settings)?),
         Suite::Features => ("features", features::table(settings)?),
-        Suite::Shapes => ("shapes", shapes::shapes(settings)?),
+        Suite::Shapes => ("shapes", shapes::table(settings)?),
         Suite::Kernels => ("kernels", kernels::table()?),
-        Suite::Scaling => ("scaling", shapes::scaling(settings)?),
+        Suite::Scaling => ("scaling", scaling::table(settings)?),
     };
     std::fs::create_dir_all(crate::target("bench"))?;
     std::fs::write(crate::target("bench").join(name).with_extension("md"), table.markdown())?;

@@ -1,13 +1,11 @@
-//! Awkward shapes, thread counts and sizes, which is where fast paths fall back to slow ones.
-
-use std::process::Command;
+//! Awkward shapes, which is where fast paths fall back to slow ones.
 
 use anyhow::Result;
 use ci_report::Table;
 use confint::{Method, Options};
 use confint_benches::{Shape, frame};
 
-use super::{Settings, add_row, best_of, milliseconds, process};
+use super::{Settings, add_row, best_of, milliseconds};
 
 const ROWS: usize = 20_000;
 
@@ -22,7 +20,7 @@ fn seconds(response: &str, terms: usize, shape: Shape, quantiles: &[f64]) -> Res
     Ok(best_of(|| Ok(confint::fit(data.clone(), &format!("{response} ~ {right}"), &options)?))?.0)
 }
 
-pub fn shapes(settings: &Settings) -> Result<Table> {
+pub fn table(settings: &Settings) -> Result<Table> {
     use Shape::*;
     let header = ["model", "shape", "terms", "ms", "plain, ms", "ratio"];
     let mut table = Table::new(format!("Shapes: {ROWS} rows, 200 replicates"), &header);
@@ -59,51 +57,6 @@ pub fn shapes(settings: &Settings) -> Result<Table> {
             if shape != Plain || quantiles != median {
                 let plain = seconds(response, terms, Plain, median)?;
                 cells.extend([milliseconds(plain), format!("{:.1}", awkward / plain)]);
-            }
-            table = add_row(table, cells);
-        }
-    }
-    Ok(table)
-}
-
-pub fn scaling(settings: &Settings) -> Result<Table> {
-    let (confint, folder) = (process::build()?, tempfile::tempdir()?);
-    let header = ["work", "rows", "ms", "peak MB", "design MB", "one thread, ms", "speed-up"];
-    let mut table = Table::new("Scaling: the whole command, on Parquet with 20 terms", &header);
-    let works = [
-        ("logistic, hessian", "won", "--method=hessian"),
-        ("logistic, 200 replicates", "won", "--replicates=200"),
-        ("median, 200 replicates", "y", "--replicates=200 --quantiles=0.5"),
-    ];
-    for rows in [100_000, 1_000_000, 10_000_000]
-        .into_iter()
-        .filter(|rows| settings.wants(&format!("{rows} rows")))
-    {
-        let ((data, right), path) =
-            (frame(rows, 20, Shape::Plain), folder.path().join("data.parquet"));
-        process::write(&data, &path)?;
-        drop(data);
-        for (name, response, options) in works {
-            let run = |threads: usize| {
-                let mut command = Command::new(&confint);
-                command
-                    .arg("fit")
-                    .arg(&path)
-                    .arg(format!("{response} ~ {right}"))
-                    .args(options.split(' '));
-                process::measure(command.arg(format!("--threads={threads}")))
-            };
-            let (all, peak) = run(rayon::current_num_threads())?;
-            let mut cells = vec![
-                name.into(),
-                rows.to_string(),
-                milliseconds(all),
-                peak,
-                (rows * 160 / 1_000_000).to_string(),
-            ];
-            if rows == 1_000_000 {
-                let one = run(1)?.0;
-                cells.extend([milliseconds(one), format!("{:.2}", one / all)]);
             }
             table = add_row(table, cells);
         }

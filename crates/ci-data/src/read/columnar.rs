@@ -10,19 +10,26 @@ use crate::{Error, Table};
 /// What pandas calls an unnamed index, which is not one of its columns.
 const PANDAS_INDEX: &str = "__index_level_";
 
+/// The columns are read in at most this many parts. Each is made contiguous before the next is
+/// read, so that no more than one part is in memory twice.
+const PARTS: usize = 12;
+
 pub(super) fn parquet(bytes: &[u8]) -> crate::Result<Table> {
     guarded(|| {
-        let mut reader = ParquetReader::new(Cursor::new(bytes));
-        let schema = reader.schema()?;
-        table(&schema, |places| reader.with_projection(Some(places)).finish())
+        let mut whole = ParquetReader::new(Cursor::new(bytes));
+        let (schema, metadata) = (whole.schema()?, whole.get_metadata()?);
+        table(&schema, |places| {
+            let mut reader = ParquetReader::new(Cursor::new(bytes));
+            reader.set_metadata(metadata.clone());
+            reader.with_projection(Some(places)).finish()
+        })
     })
 }
 
 pub(super) fn arrow(bytes: &[u8]) -> crate::Result<Table> {
     guarded(|| {
-        let mut reader = IpcReader::new(Cursor::new(bytes));
-        let schema = reader.schema()?;
-        table(&schema, |places| reader.with_projection(Some(places)).finish())
+        let reader = || IpcReader::new(Cursor::new(bytes));
+        table(&*reader().schema()?, |places| reader().with_projection(Some(places)).finish())
     })
 }
 
@@ -39,7 +46,7 @@ fn guarded(read: impl FnOnce() -> PolarsResult<Table>) -> crate::Result<Table> {
 /// Reads the columns that could be numbers or text. The others are an error only if they are used.
 fn table(
     schema: &ArrowSchema,
-    read: impl FnOnce(Vec<usize>) -> PolarsResult<DataFrame>,
+    read: impl Fn(Vec<usize>) -> PolarsResult<DataFrame>,
 ) -> PolarsResult<Table> {
     let is_plain = |dtype: &ArrowDataType| {
         let values =
@@ -50,7 +57,13 @@ fn table(
     let fields =
         schema.iter_values().enumerate().filter(|(_, field)| !field.name.starts_with(PANDAS_INDEX));
     let (plain, others): (Vec<_>, Vec<_>) = fields.partition(|(_, field)| is_plain(&field.dtype));
-    let mut table = Table::from(read(plain.into_iter().map(|(place, _)| place).collect())?);
+    let mut columns = Vec::new();
+    for part in plain.chunks(plain.len().div_ceil(PARTS).max(rayon::current_num_threads())) {
+        let mut frame = read(part.iter().map(|&(place, _)| place).collect())?;
+        frame.rechunk_mut_par();
+        columns.extend(frame.into_columns());
+    }
+    let mut table = Table::from(DataFrame::new_infer_height(columns)?);
     for (_, field) in others {
         table.frame.with_column(Column::full_null(
             field.name.clone(),
