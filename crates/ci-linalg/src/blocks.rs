@@ -37,20 +37,27 @@ pub fn sum_over_rows<T: Send>(
     parts.into_iter().reduce(add).expect("there are at least two parts")
 }
 
+/// As [`sum_over_rows`], but `part` also writes one value for each of its rows.
+pub fn fill_and_sum<T: Send>(
+    rows: usize,
+    part: impl Fn(Range<usize>, &mut [f64]) -> T + Sync,
+    add: impl Fn(T, T) -> T,
+) -> (Vec<f64>, T) {
+    let (mut values, step) = (vec![0.0; rows], task_rows(rows));
+    let run = |(task, out): (usize, &mut [f64])| part(task * step..task * step + out.len(), out);
+    let sum = if rows <= step {
+        run((0, &mut values))
+    } else {
+        let parts: Vec<T> = values.par_chunks_mut(step).enumerate().map(run).collect();
+        parts.into_iter().reduce(add).expect("there are at least two parts")
+    };
+    (values, sum)
+}
+
 /// One value a row, written by `fill` a block at a time, in parallel.
 pub fn fill_rows(rows: usize, fill: impl Fn(Range<usize>, &mut [f64]) + Sync) -> Vec<f64> {
-    let mut values = vec![0.0; rows];
-    let step = task_rows(rows);
-    let run = |(task, out): (usize, &mut [f64])| {
-        let start = task * step;
-        for (block, out) in blocks(start..start + out.len()).zip(out.chunks_mut(BLOCK_ROWS)) {
-            fill(block, out);
-        }
+    let part = |rows, out: &mut [f64]| {
+        blocks(rows).zip(out.chunks_mut(BLOCK_ROWS)).for_each(|(block, out)| fill(block, out));
     };
-    if rows <= step {
-        run((0, &mut values));
-    } else {
-        values.par_chunks_mut(step).enumerate().for_each(run);
-    }
-    values
+    fill_and_sum(rows, part, |(), ()| ()).0
 }

@@ -31,19 +31,15 @@ impl Gram {
         if rows == 0 {
             return;
         }
+        if columns <= NARROW {
+            return arch().dispatch(Narrow { block, weights, lower: &mut self.lower });
+        }
         self.weighted.resize(rows * columns, 0.0);
         for (j, out) in self.weighted.chunks_exact_mut(rows).enumerate() {
             vectorized(
                 #[inline(always)]
-                || {
-                    for ((out, z), w) in out.iter_mut().zip(column(block, j)).zip(weights) {
-                        *out = z * w;
-                    }
-                },
+                || weigh(out, column(block, j), weights),
             );
-        }
-        if columns <= NARROW {
-            return arch().dispatch(Narrow { block, gram: self });
         }
         triangular::matmul(
             self.lower.as_mut(),
@@ -83,10 +79,22 @@ fn column(block: MatRef<'_, f64>, j: usize) -> &[f64] {
     block.col(j).try_as_col_major().expect("blocks are stored by column").as_slice()
 }
 
+#[inline(always)]
+fn weigh(out: &mut [f64], column: &[f64], weights: &[f64]) {
+    for ((out, z), w) in out.iter_mut().zip(column).zip(weights) {
+        *out = z * w;
+    }
+}
+
 struct Narrow<'a> {
     block: MatRef<'a, f64>,
-    gram: &'a mut Gram,
+    weights: &'a [f64],
+    lower: &'a mut Mat<f64>,
 }
+
+/// Three weighted columns, which stay in the first cache and straddle none of its lines.
+#[repr(align(64))]
+struct Strip([[f64; BLOCK_ROWS]; 3]);
 
 impl WithSimd for Narrow<'_> {
     type Output = ();
@@ -94,11 +102,13 @@ impl WithSimd for Narrow<'_> {
     /// Covers the lower triangle with tiles of 4 by 3 sums, which stay in registers.
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let ((rows, size), Gram { lower, weighted }) = (self.block.shape(), self.gram);
+        let ((rows, size), lower) = (self.block.shape(), self.lower);
+        let mut strip = Strip([[0.0; BLOCK_ROWS]; 3]);
         for first in (0..size).step_by(3) {
-            let right: [_; 3] = std::array::from_fn(|j| {
-                S::as_simd_f64s(&weighted[(first + j).min(size - 1) * rows..][..rows])
-            });
+            for (j, out) in strip.0.iter_mut().enumerate() {
+                weigh(out, column(self.block, (first + j).min(size - 1)), self.weights);
+            }
+            let right: [_; 3] = std::array::from_fn(|j| S::as_simd_f64s(&strip.0[j][..rows]));
             for top in (first..size).step_by(4) {
                 let left: [_; 4] = std::array::from_fn(|i| {
                     S::as_simd_f64s(column(self.block, (top + i).min(size - 1)))

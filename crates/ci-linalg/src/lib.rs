@@ -31,7 +31,7 @@ mod storage;
 pub mod vector;
 mod whiten;
 
-pub use blocks::{BLOCK_ROWS, blocks, fill_rows, sum_over_rows, task_rows};
+pub use blocks::{BLOCK_ROWS, blocks, fill_and_sum, fill_rows, sum_over_rows, task_rows};
 pub use cholesky::Cholesky;
 pub use columns::{Columns, multiply};
 pub use cone::{Projection, project_on_cone};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ci_linalg::faer::linalg::matmul::matmul;
 use ci_linalg::faer::{Accum, Par};
-use ci_linalg::vector::{dot, update};
+use ci_linalg::vector::{dot, norm, update};
 use ci_linalg::{BLOCK_ROWS, Cholesky, Columns, blocks, fill_rows, multiply};
 
 use crate::{Dataset, Multipliers};
@@ -115,12 +115,16 @@ impl Linearization {
 
     /// The diagonal of the hat matrix. A counted row gets the sum over its copies.
     pub fn leverages(&self) -> Vec<f64> {
-        leverages(self.data.z(), &self.root, self.curvatures())
+        fill_rows(self.data.rows(), |rows, out| self.write_leverages(&rows, out))
     }
 
     /// Writes the [`leverages`](Self::leverages) of some rows.
     pub fn write_leverages(&self, rows: &Range<usize>, out: &mut [f64]) {
-        write_leverages((self.data.z(), &self.root, self.curvatures()), rows, out);
+        let Some(scale) = even_scale(&self.root) else {
+            return write_leverages((self.data.z(), &self.root, self.curvatures()), rows, out);
+        };
+        out.copy_from_slice(&self.data.whitened.squared_norms()[rows.clone()]);
+        update(out, &self.curvatures()[rows.clone()], |norm, h| (scale * norm) * (scale * h));
     }
 
     /// The gradient of each replicate's objective at the full fit, one a column.
@@ -139,6 +143,17 @@ impl Linearization {
         }
         sums
     }
+}
+
+/// The `s` for which `root` is `s` times a permutation, to within rounding. Whitening makes it so
+/// for linear and quantile fits.
+fn even_scale(root: &Columns) -> Option<f64> {
+    let scale = (root.columns() == root.rows()).then(|| norm(root.column(0)))?;
+    let is_one_entry = |column: &[f64]| {
+        let sizes = [norm(column), column.iter().map(|value| value.abs()).sum()];
+        sizes.iter().all(|size| (size - scale).abs() <= 1e-12 * scale)
+    };
+    (0..root.columns()).all(|j| is_one_entry(root.column(j))).then_some(scale)
 }
 
 pub(crate) fn leverages(z: &Columns, root: &Columns, curvatures: &[f64]) -> Vec<f64> {

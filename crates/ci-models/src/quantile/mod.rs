@@ -62,7 +62,7 @@ impl Model for Quantile {
         let gram = Cholesky::with_rank(gram.as_ref(), data.rank());
         let mut linearization = Linearization::new(data, derivatives, &gram);
         linearization.quantile = Some(self.tau());
-        linearization.resolution = 1e-10 * typical_size(&targets, data.weights());
+        linearization.resolution = 1e-10 * typical_size(weights, |i| targets[i]);
         Ok(QuantileFit {
             loss: *self,
             solution: solution_at(data, shift, &point, &basis),

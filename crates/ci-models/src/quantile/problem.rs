@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use ci_linalg::vector::{add, add_scaled, dot, norm, update};
-use ci_linalg::{BLOCK_ROWS, Columns, blocks, fill_rows, sum_over_rows};
+use ci_linalg::vector::{add, add_scaled, dot, norm, vectorized};
+use ci_linalg::{BLOCK_ROWS, Columns, blocks, fill_and_sum};
 
 use super::basis::Basis;
 use super::local::{Local, TINY};
@@ -33,6 +33,7 @@ pub(super) struct Station<'a> {
 }
 
 /// A fixed number in [-0.5, 0.5) for each row, with no pattern that a design could share.
+#[inline(always)]
 fn scatter(row: usize) -> f64 {
     let mut bits = (row as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
     bits = (bits ^ (bits >> 31)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
@@ -115,47 +116,44 @@ impl<'a> Problem<'a> {
             basis.interpolate(self.z, |i| self.targets[i], &mut point);
             basis.interpolate(self.z, scatter, &mut tilt);
         }
-        let size = norm(&point) + typical_size(self.targets, self.weights);
-        let exact = fill_rows(self.z.rows(), |rows, out| {
-            self.z.times_into(rows.start, &point, out);
-            let targets = &self.targets[rows.clone()];
-            for ((out, target), norm) in out.iter_mut().zip(targets).zip(&self.squared_norms[rows])
-            {
-                let residual = target - *out;
-                let is_tie = residual.abs() <= rounding * (target.abs() + size * norm.sqrt());
-                *out = if is_tie { 0.0 } else { residual };
-            }
-        });
-        let nudge = PERTURBATION * typical_size(&exact, self.weights);
-        let residuals = fill_rows(self.z.rows(), |rows, out| {
-            self.z.times_into(rows.start, &tilt, out);
-            for (out, i) in out.iter_mut().zip(rows) {
-                let nudged = exact[i] + nudge * (scatter(i) - *out);
-                let sided = if nudged * exact[i].signum() > 0.0 || exact[i] == 0.0 {
-                    nudged
-                } else {
-                    exact[i]
-                };
-                let sided = if sided.abs() > TINY { sided } else { TINY };
-                *out = if self.weights[i] > 0.0 { sided } else { f64::INFINITY };
-            }
-        });
-        let part = |rows: Range<usize>| {
+        let size = norm(&point) + typical_size(self.weights, |i| self.targets[i]);
+        let untied = |fitted: f64, target: f64, squared_norm: f64| {
+            let least = rounding * (target.abs() + size * squared_norm.sqrt());
+            if (target - fitted).abs() <= least { 0.0 } else { target - fitted }
+        };
+        let nudge = PERTURBATION
+            * typical_size(self.weights, |i| {
+                let fitted = self.z.row(i).zip(&point).map(|(z, p)| z * p).sum();
+                untied(fitted, self.targets[i], self.squared_norms[i])
+            });
+        let part = |rows: Range<usize>, residuals: &mut [f64]| {
             let (mut gradient, mut objective) = (vec![0.0; point.len()], 0.0);
-            let mut scratch = [0.0; BLOCK_ROWS];
-            for rows in blocks(rows) {
-                let scores = &mut scratch[..rows.len()];
-                scores.copy_from_slice(&self.weights[rows.clone()]);
-                update(scores, &residuals[rows.clone()], |w, residual| {
-                    w * self.loss.slope(residual)
-                });
+            let mut scratch = [[0.0; BLOCK_ROWS]; 2];
+            for (rows, residuals) in blocks(rows).zip(residuals.chunks_mut(BLOCK_ROWS)) {
+                let [exact, scores] = scratch.each_mut().map(|values| &mut values[..rows.len()]);
+                let [targets, norms, weights] = [self.targets, self.squared_norms, self.weights]
+                    .map(|values| &values[rows.clone()]);
+                self.z.times_into(rows.start, &point, exact);
+                self.z.times_into(rows.start, &tilt, residuals);
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for k in 0..exact.len() {
+                            exact[k] = untied(exact[k], targets[k], norms[k]);
+                            let shift = nudge * (scatter(rows.start + k) - residuals[k]);
+                            let residual = on_its_side(exact[k], shift);
+                            residuals[k] = if weights[k] > 0.0 { residual } else { f64::INFINITY };
+                            scores[k] = weights[k] * self.loss.slope(residual);
+                        }
+                    },
+                );
                 self.z.add_rows(rows.start, scores, &mut gradient);
-                objective -= dot(scores, &exact[rows]);
+                objective -= dot(scores, exact);
             }
             (gradient, objective)
         };
-        let (gradient, objective) =
-            sum_over_rows(self.z.rows(), part, |a, b| (add(a.0, b.0), a.1 + b.1));
+        let (residuals, (gradient, objective)) =
+            fill_and_sum(self.z.rows(), part, |a, b| (add(a.0, b.0), a.1 + b.1));
         let Self { loss, z, squared_norms, weights, .. } = self;
         let flat = 1e-12 * weights.iter().sum::<f64>();
         let local = Local { loss, z, weights, squared_norms, residuals, gradient, flat };
@@ -170,18 +168,23 @@ impl Station<'_> {
     }
 }
 
-/// The median size of some of the residuals that are not zero, or 1 if all are.
-pub(super) fn typical_size(residuals: &[f64], weights: &[f64]) -> f64 {
-    let stride = residuals.len().div_ceil(101).max(1);
+/// `residual + shift`, unless that is across zero from `residual`. It is never zero.
+#[inline(always)]
+fn on_its_side(residual: f64, shift: f64) -> f64 {
+    let shifted = residual + shift;
+    let keeps_side = (shifted * 1.0_f64.copysign(residual) > 0.0) | (residual == 0.0);
+    let sided = if keeps_side { shifted } else { residual };
+    if sided.abs() > TINY { sided } else { TINY }
+}
+
+/// The median size of some of the rows' values that are not zero, or 1 if all are.
+pub(super) fn typical_size(weights: &[f64], value: impl Fn(usize) -> f64) -> f64 {
+    let stride = weights.len().div_ceil(101).max(1);
     let first_in = |start: usize| {
-        (start..residuals.len().min(start + stride))
-            .find(|&i| weights[i] > 0.0 && residuals[i] != 0.0)
+        let rows = (start..weights.len().min(start + stride)).filter(|&i| weights[i] > 0.0);
+        rows.map(|i| value(i).abs()).find(|&size| size != 0.0)
     };
-    let mut sizes: Vec<f64> = (0..residuals.len())
-        .step_by(stride)
-        .filter_map(first_in)
-        .map(|i| residuals[i].abs())
-        .collect();
+    let mut sizes: Vec<f64> = (0..weights.len()).step_by(stride).filter_map(first_in).collect();
     let middle = sizes.len() / 2;
     if sizes.is_empty() { 1.0 } else { *sizes.select_nth_unstable_by(middle, f64::total_cmp).1 }
 }

@@ -19,18 +19,21 @@ pub(super) struct Optimum {
 
 /// Minimises from a start that uses only rows with weight, so that a left-out row cannot leak in.
 pub(super) fn cold(objective: &Objective<'_>) -> Result<Optimum> {
-    let Objective { data, loss, weights, .. } = *objective;
+    // One step solves least squares from anywhere, so a guess would only cost a pass.
+    let start = (!objective.loss.is_least_squares()).then(|| guess(objective));
+    match ordinary(objective, start.as_ref().unwrap_or(&vec![0.0; objective.data.rank()])) {
+        Some(optimum) => Ok(optimum),
+        None => degenerate(objective, &start.unwrap_or_else(|| guess(objective))),
+    }
+}
+
+fn guess(&Objective { data, loss, weights, .. }: &Objective<'_>) -> Vec<f64> {
     let mean = weighted_mean(data.y(), weights);
-    let guess = |i: usize| {
+    data.regress(|i| {
         let blend = if weights[i] > 0.0 { 0.25 * data.y()[i] + 0.75 * mean } else { mean };
         let eta = loss.link(blend) - data.offset_at(i);
         if eta.is_finite() { eta } else { 0.0 }
-    };
-    let start = data.regress(guess);
-    match ordinary(objective, &start) {
-        Some(optimum) => Ok(optimum),
-        None => degenerate(objective, &start),
-    }
+    })
 }
 
 /// The optimum, if every term has a finite one.
