@@ -3,6 +3,7 @@
 use ci_linalg::Columns;
 use ci_linalg::vector::{add_scaled, dot};
 use ci_models::{Estimate, SmoothLoss, Solution};
+use rayon::prelude::*;
 
 use crate::Target;
 
@@ -41,8 +42,8 @@ impl<'a> AverageEffect<'a> {
         let change = |before: &[f64], after: &[f64]| {
             before.iter().zip(after).zip(&shares).map(|((b, a), share)| (a - b) * share).sum()
         };
-        let gradient =
-            (0..before.x.columns()).map(|j| change(before.x.column(j), after.x.column(j)));
+        let columns = (0..before.x.columns()).into_par_iter();
+        let gradient = columns.map(|j| change(before.x.column(j), after.x.column(j)));
         let linear = (gradient.collect(), change(&before.offset, &after.offset));
         Self {
             loss: loss.filter(|loss| !loss.is_least_squares()),

@@ -62,6 +62,9 @@ pub trait Estimator: Sync {
         self.refit(&vec![1.0; self.rows()])
     }
 
+    /// Builds what all batches share. Call it before threads take batches, or each may build its own.
+    fn prepare_batches(&self) {}
+
     /// One [`refit`](Self::refit) for each set of weights. Built-in models do this much faster.
     fn refit_batch(&self, batch: &[Multipliers]) -> Vec<Result<Self::Fitted>> {
         batch.iter().map(|weights| self.refit(&weights.to_vec())).collect()

@@ -57,20 +57,24 @@ impl Bands {
         let (mean, straight) = (Linear.fit_to(&data)?, pair(&data, level)?);
         let quantile = straight.each_ref().map(|fit| fit.solution().clone());
         let bends = Bends::learn(x, &outcomes, data.size());
+        let folds = Conformal::cv_plus(FOLDS).units(units.clone()).seed(seed);
+        let normal = NormalBand::of(&mean)?;
+        let conformal = folds.around(&mean, x.view(), &outcomes.y)?;
+        // Each fit holds a copy of the design, so those that are done with go first.
+        let straight = bends.0.is_empty().then_some(straight);
+        drop((mean, data));
         let bent = bends.added_to(x);
-        let fits = if bends.0.is_empty() {
-            straight
-        } else {
-            pair(&outcomes.dataset(Columns::clone(&bent))?, level)?
+        let fits = match straight {
+            Some(fits) => fits,
+            None => pair(&outcomes.dataset(Columns::clone(&bent))?, level)?,
         };
-        let conformal = Conformal::cv_plus(FOLDS).units(units.clone()).seed(seed);
         Ok(Self {
             level,
             of_counts,
             offset_is_column,
-            normal: NormalBand::of(&mean)?,
-            conformal: conformal.around(&mean, x.view(), data.y())?,
-            conformal_quantile: conformal.between(fits.each_ref(), bent.view(), data.y())?,
+            normal,
+            conformal,
+            conformal_quantile: folds.between(fits.each_ref(), bent.view(), &outcomes.y)?,
             quantile,
             bends,
         })

@@ -10,6 +10,7 @@ mod weights;
 use std::fmt;
 use std::sync::Arc;
 
+use ci_linalg::GROUP;
 use ci_models::{Estimator, Solution};
 use rayon::prelude::*;
 
@@ -21,7 +22,8 @@ pub(crate) use self::{stored::StoredReplicates, weights::generator};
 use crate::error::same_length;
 use crate::{Error, Result, Units};
 
-/// Replicates refitted together, unless their weights would pass `BATCH_BYTES`.
+/// Replicates refitted together, unless their weights would pass `BATCH_BYTES` and also an eighth
+/// of the design.
 const BATCH: usize = 32;
 const BATCH_BYTES: usize = 24 << 20;
 const MOST_REPLICATES: usize = 1_000_000;
@@ -123,7 +125,9 @@ impl Bootstrap {
             rows,
             counts,
         };
-        let size = (BATCH_BYTES / weights.bytes_per_replicate()).clamp(4, BATCH);
+        let affordable = BATCH_BYTES.max(rows * terms) / weights.bytes_per_replicate();
+        let size = (affordable / GROUP * GROUP).clamp(GROUP, BATCH);
+        model.prepare_batches();
         let run_batch = |first: usize| {
             let numbers = first..self.replicates.min(first + size);
             let batch: Vec<_> = numbers.clone().map(|replicate| weights.draw(replicate)).collect();

@@ -21,12 +21,11 @@ const BEYOND_DOUBT: f64 = 20.0;
 /// Gradients outside this range would not keep their digits in single precision.
 const SINGLE_RANGE: std::ops::Range<f64> = 1e-25..1e25;
 
-pub(super) fn refit(fit: &Fit, batch: &[Multipliers]) -> Vec<Result<Solution>> {
-    // Built outside the lock: a thread that waits for its parallel parts may come back here.
-    let baseline = fit.baseline.get().unwrap_or_else(|| {
-        let built = Baseline::of(fit);
-        fit.baseline.get_or_init(|| built)
-    });
+pub(super) fn refit(
+    fit: &Fit,
+    baseline: &Baseline,
+    batch: &[Multipliers],
+) -> Vec<Result<Solution>> {
     let whole = keeps_every_term(fit, baseline, batch);
     let mut solutions = converge(fit, baseline, batch, &whole);
     let finish = |(k, multipliers): (usize, &Multipliers)| {

@@ -16,6 +16,7 @@ use ci_linalg::Cholesky;
 use ci_linalg::vector::{add_scaled, dot};
 
 pub use self::firth::Firth;
+use self::gradients::Baseline;
 use self::newton::{Search, minimize};
 use self::objective::Objective;
 pub(crate) use self::optimum::restore;
@@ -40,7 +41,7 @@ pub struct Fit {
     objective: f64,
     hessian: Cholesky,
     linearization: Linearization,
-    baseline: OnceLock<gradients::Baseline>,
+    baseline: OnceLock<Baseline>,
 }
 
 /// The best fit with one combination of the coefficients held fixed; see [`Fit::profile`].
@@ -160,6 +161,16 @@ impl Fit {
         Objective { data, loss, weights: data.weights(), rank: data.rank(), firth: self.firth }
     }
 
+    /// `None` if replicates must each be fitted from scratch.
+    fn baseline(&self) -> Option<&Baseline> {
+        // Built outside the lock: a thread that waits for its parallel parts may come back here.
+        let build = || {
+            let built = Baseline::of(self);
+            self.baseline.get_or_init(|| built)
+        };
+        (!self.firth && self.rank > 0).then(|| self.baseline.get().unwrap_or_else(build))
+    }
+
     fn overlap_weights(&self) -> &[f64] {
         self.overlap.as_deref().unwrap_or(self.data().weights())
     }
@@ -203,12 +214,16 @@ impl Estimator for Fit {
         Ok(self.solution.clone())
     }
 
+    fn prepare_batches(&self) {
+        self.baseline();
+    }
+
     /// Terms that are separated in the full fit may keep its verdict; all others are refitted.
     fn refit_batch(&self, batch: &[Multipliers]) -> Vec<Result<Solution>> {
-        if self.firth || self.rank == 0 {
-            return batch.iter().map(|weights| self.refit(&weights.to_vec())).collect();
+        match self.baseline() {
+            Some(baseline) => batch::refit(self, baseline, batch),
+            None => batch.iter().map(|weights| self.refit(&weights.to_vec())).collect(),
         }
-        batch::refit(self, batch)
     }
 
     fn linearization(&self) -> Option<&Linearization> {

@@ -13,9 +13,16 @@ use crate::Multipliers;
 const KEPT_CONDITIONING: f64 = 1e-3;
 /// A row with less weight than this is as good as gone.
 const FAINT: f32 = 1e-3;
+/// If the common rows are many, about this many for each term are tried first.
+const SAMPLE_PER_TERM: usize = 100;
 
 pub(super) fn keeps_every_term(fit: &Fit, baseline: &Baseline, group: &[Multipliers]) -> Vec<bool> {
-    let cleared = determine_every_term(fit, baseline, &common_rows(fit, group));
+    let rows = common_rows(fit, group);
+    let step = rows.len() / (SAMPLE_PER_TERM * fit.rank);
+    let clears = |step: usize| {
+        determine_every_term(fit, baseline, &Vec::from_iter(rows.iter().copied().step_by(step)))
+    };
+    let cleared = (step > 1 && clears(step)) || clears(1);
     if cleared || group.len() <= 1 {
         return vec![cleared; group.len()];
     }

@@ -15,6 +15,9 @@ use crate::problem::Problem;
 use crate::{Band, Error, ModelKind, Options, Progress, Result, Summary};
 
 const MOST_FOLDS: usize = 10_000;
+/// Past this many values the folds take turns, since each makes several copies of the design and
+/// keeps the threads busy by itself.
+const LARGE_DESIGN: usize = 1 << 22;
 const SLICES: f64 = 5.0;
 const BINS: f64 = 10.0;
 
@@ -122,7 +125,10 @@ pub fn check(
         options.progress.iter().for_each(|Progress(report)| report(1, folds.count()));
         forecasts.map_err(|error| Error::Unsuited(format!("with some rows held out, {error}")))
     };
-    let parts: Vec<Result<Vec<Forecast>>> = (0..folds.count()).into_par_iter().map(run).collect();
+    let is_large = problem.outcomes.y.len() * problem.blueprint.names().len() > LARGE_DESIGN;
+    let indices = (0..folds.count()).into_par_iter();
+    let parts: Vec<Result<Vec<Forecast>>> =
+        indices.with_min_len(if is_large { folds.count() } else { 1 }).map(run).collect();
     let mut forecasts: Vec<Forecast> =
         parts.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     forecasts.sort_by_key(|forecast| forecast.0);
