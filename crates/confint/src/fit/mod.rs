@@ -12,6 +12,7 @@ use ci_inference::{
     AverageEffect, Coefficient, Estimate, Interval, Model, Quantile, Scenario, Status, Target,
     difference_test,
 };
+use ci_linalg::Columns;
 use rayon::prelude::*;
 
 pub use self::analysis::{Analysis, Draws, Entry, Objective, QuantileTest, ReplicateCounts};
@@ -23,8 +24,13 @@ use crate::{Error, Method, ModelKind, Options, Result, SavedModel, suitability};
 
 /// Fits `formula` to `data`, and gives each coefficient an interval by each method.
 pub fn fit(data: impl Into<Table>, formula: &str, options: &Options) -> Result<Analysis> {
-    let problem = Problem::new(data.into(), formula, options)?;
-    let (plan, fits) = (Plan::new(&problem, options)?, fit_all(&problem, options)?);
+    let mut problem = Problem::new(data.into(), formula, options)?;
+    let x = problem.matrix()?;
+    if !options.marginal {
+        // The columns are as large as the design, and only marginal effects would read them again.
+        problem.sample = problem.sample.select(&[]);
+    }
+    let (plan, fits) = (Plan::new(&problem, options)?, fit_all(&problem, x, options)?);
     plan.analyse(&plan.infer(&fits)?)
 }
 
@@ -35,7 +41,8 @@ pub fn fit_and_save(
     options: &Options,
 ) -> Result<(Analysis, SavedModel)> {
     let problem = Problem::new(data.into(), formula, options)?;
-    let (plan, fits) = (Plan::new(&problem, options)?, fit_all(&problem, options)?);
+    let plan = Plan::new(&problem, options)?;
+    let fits = fit_all(&problem, problem.matrix()?, options)?;
     let inferred = plan.infer(&fits)?;
     let analysis = plan.analyse(&inferred)?;
 
@@ -65,8 +72,8 @@ pub fn fit_and_save(
     Ok((analysis, model))
 }
 
-fn fit_all(problem: &Problem, options: &Options) -> Result<Vec<Fitted>> {
-    let data = problem.outcomes.dataset(problem.matrix()?)?;
+fn fit_all(problem: &Problem, x: Columns, options: &Options) -> Result<Vec<Fitted>> {
+    let data = problem.outcomes.dataset(x)?;
     if problem.summary.model != ModelKind::Quantile {
         return Ok(vec![Fitted::Smooth(problem.fit_smooth(&data)?.into())]);
     }
