@@ -77,7 +77,7 @@ fn find_delimiter(text: &str) -> u8 {
         let count = commonest.filter(|&(width, _)| width > 1).map_or(0, |(_, count)| count);
         (count, count > 0 || *delimiter == b',')
     };
-    [b',', b'|', b';', b'\t'].into_iter().max_by_key(agreeing).expect("there are candidates")
+    b",|;\t".iter().copied().max_by_key(agreeing).expect("there are candidates")
 }
 
 /// An unclosed quote swallows the lines after it.
