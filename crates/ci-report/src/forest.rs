@@ -114,13 +114,13 @@ impl Forest {
                             &format!(r#"fill="{colour}""#),
                         );
                     }
+                    // An estimate alone would sit at the end of its own scale, like a sure effect.
+                    if let Some(estimate) = row.estimate.filter(|estimate| estimate.is_finite()) {
+                        svg.circle((at(estimate), y), 3.2, colour);
+                    }
                     format!("{} to {}", number(lower), number(upper))
                 }
             };
-            row.estimate
-                .filter(|e| e.is_finite())
-                .into_iter()
-                .for_each(|e| svg.circle((at(e), y), 3.2, colour));
             svg.text(
                 (CENTRE + REACH + 16.0, y + 4.0),
                 &label,
@@ -129,5 +129,20 @@ impl Forest {
             );
         }
         svg
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_estimate_with_an_interval_is_drawn() {
+        let dots = |whisker| {
+            let row = ForestRow { name: "x".into(), estimate: Some(2.0), whiskers: vec![whisker] };
+            Forest::new("", &["bootstrap"], 0.0, vec![row]).svg().matches("<circle").count()
+        };
+        assert_eq!(dots(Whisker::Bounds(1.0, 3.0)), 1);
+        assert_eq!(dots(Whisker::Absent("too few rows".into())), 0);
     }
 }
