@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
+use std::ops::Range;
 
-use ci_linalg::vector::first;
 use polars::prelude::PlHashMap;
 use polars_buffer::Buffer;
 use serde::{Deserialize, Serialize};
@@ -69,11 +69,20 @@ impl Column {
 
     pub(crate) fn missing_rows(&self) -> Vec<usize> {
         match self {
-            Self::Numbers(values) => {
-                let start = first(values, f64::is_nan).unwrap_or(values.len());
-                (start..values.len()).filter(|&i| values[i].is_nan()).collect()
-            }
+            Self::Numbers(values) => (0..values.len()).filter(|&i| values[i].is_nan()).collect(),
             Self::Text { codes, .. } => (0..codes.len()).filter(|&i| codes[i].is_none()).collect(),
+        }
+    }
+
+    pub(crate) fn slice(&self, rows: Range<usize>) -> Self {
+        match self {
+            Self::Numbers(values) => Self::Numbers(values.clone().sliced(rows)),
+            Self::Text { levels, codes } => {
+                // Only its own levels, since those of the whole may be as many as the rows.
+                let name = |code: u32| levels[code as usize].clone();
+                let (levels, codes) = encode(codes[rows].iter().copied(), name);
+                Self::Text { levels, codes }
+            }
         }
     }
 

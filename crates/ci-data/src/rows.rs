@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
-use ci_linalg::vector::first;
+use ci_linalg::task_columns;
+use ci_linalg::vector::{first, range};
 use rayon::prelude::*;
 
 use crate::formula::{Node, elementwise};
@@ -14,70 +16,116 @@ use crate::{Column, Error, Expr, Result};
 /// Complete rows of some columns. Cloning it shares the values.
 #[derive(Clone, Debug, Default)]
 pub struct Rows {
-    numbers: Arc<[usize]>,
-    columns: BTreeMap<String, Arc<Column>>,
+    /// The rows' numbers for as long as they have not been listed.
+    consecutive: Range<usize>,
+    listed: Arc<OnceLock<Vec<usize>>>,
+    columns: BTreeMap<String, Arc<Scanned>>,
+}
+
+/// A column, with its range if it holds numbers and misses none. That one pass answers every check.
+#[derive(Debug)]
+pub(crate) struct Scanned {
+    column: Column,
+    range: Option<(f64, f64)>,
+}
+
+impl From<Column> for Scanned {
+    fn from(column: Column) -> Self {
+        let range = if let Column::Numbers(values) = &column { Some(range(values)) } else { None };
+        Self { column, range: range.filter(|(low, _)| !low.is_nan()) }
+    }
 }
 
 impl Rows {
     /// The rows, of `height` in all, in which no column is missing, and each column's missing count.
     pub(crate) fn complete(
         height: usize,
-        columns: Vec<(String, Column)>,
+        columns: Vec<(String, Scanned)>,
     ) -> (Self, Vec<(String, usize)>) {
-        let gaps: Vec<Vec<usize>> =
-            columns.par_iter().map(|(_, column)| column.missing_rows()).collect();
-        let mut is_kept = vec![true; height];
-        gaps.iter().flatten().for_each(|&row| is_kept[row] = false);
-        let counts = columns.iter().zip(&gaps).map(|((name, _), gaps)| (name.clone(), gaps.len()));
-        let missing = counts.filter(|(_, count)| *count > 0).collect();
+        let (mut is_dropped, mut missing) = (Vec::new(), Vec::new());
+        for (name, scanned) in columns.iter().filter(|(_, scanned)| scanned.range.is_none()) {
+            let gaps = scanned.column.missing_rows();
+            if !gaps.is_empty() {
+                is_dropped.resize(height, false);
+                gaps.iter().for_each(|&row| is_dropped[row] = true);
+                missing.push((name.clone(), gaps.len()));
+            }
+        }
         let columns = columns.into_iter().map(|(name, column)| (name, Arc::new(column))).collect();
-        (Self { numbers: (1..=height).collect(), columns }.filter(|row| is_kept[row]), missing)
+        let all = Self { consecutive: 1..height + 1, listed: Arc::default(), columns };
+        (if missing.is_empty() { all } else { all.filter(|row| !is_dropped[row]) }, missing)
     }
 
     /// The number of rows.
     pub fn len(&self) -> usize {
-        self.numbers.len()
+        self.consecutive.len()
     }
 
     /// Whether there are no rows.
     pub fn is_empty(&self) -> bool {
-        self.numbers.is_empty()
+        self.consecutive.is_empty()
     }
 
-    /// Each row's number in its table, counted from 1.
+    /// The number in its table, counted from 1, of the row at `place`.
+    pub fn number(&self, place: usize) -> usize {
+        self.listed.get().map_or(self.consecutive.start + place, |listed| listed[place])
+    }
+
+    /// Each row's [`number`](Self::number).
     pub fn numbers(&self) -> &[usize] {
-        &self.numbers
+        self.listed.get_or_init(|| self.consecutive.clone().collect())
     }
 
     /// The rows at these places.
     pub fn select(&self, places: &[usize]) -> Self {
-        let select = |(name, column): (&String, &Arc<Column>)| {
-            (name.clone(), Arc::new(column.select(places)))
-        };
-        Self {
-            numbers: places.iter().map(|&i| self.numbers[i]).collect(),
-            columns: self.columns.par_iter().map(select).collect(),
-        }
+        let numbers: Vec<usize> = places.iter().map(|&i| self.number(i)).collect();
+        self.part(0..places.len(), numbers.into(), |column| column.select(places))
     }
 
-    pub(crate) fn filter(self, keeps: impl Fn(usize) -> bool) -> Self {
-        if (0..self.len()).all(&keeps) {
-            return self;
-        }
+    /// The rows whose numbers are within `numbers`, of rows that are in their table's order.
+    pub fn within(&self, numbers: Range<usize>) -> Self {
+        let Range { start: first, end: last } = self.consecutive;
+        let [start, end] = [numbers.start, numbers.end].map(|bound| match self.listed.get() {
+            Some(listed) => listed.partition_point(|&number| number < bound),
+            None => bound.clamp(first, last) - first,
+        });
+        let listed = self.listed.get().map_or_default(|listed| listed[start..end].to_vec().into());
+        self.part(first + start..first + end, listed, |column| column.slice(start..end))
+    }
+
+    fn part(
+        &self,
+        consecutive: Range<usize>,
+        listed: OnceLock<Vec<usize>>,
+        pick: impl Fn(&Column) -> Column + Sync,
+    ) -> Self {
+        let all: Vec<_> = self.columns.iter().collect();
+        let columns: Vec<_> = (all.into_par_iter().with_min_len(task_columns(consecutive.len())))
+            .map(|(name, scanned)| (name.clone(), Arc::new(pick(&scanned.column).into())))
+            .collect();
+        Self { consecutive, listed: Arc::new(listed), columns: columns.into_iter().collect() }
+    }
+
+    pub(crate) fn filter(&self, keeps: impl Fn(usize) -> bool) -> Self {
         self.select(&(0..self.len()).filter(|&i| keeps(i)).collect::<Vec<_>>())
     }
 
     /// The same rows with one column replaced.
     pub(crate) fn with(&self, name: &str, column: Column) -> Self {
         let mut rows = self.clone();
-        rows.columns.insert(name.into(), Arc::new(column));
+        rows.columns.insert(name.into(), Arc::new(column.into()));
         rows
     }
 
     /// The column called `name`.
     pub fn column(&self, name: &str) -> Result<&Column> {
         let absent = || Error::column(name, "is not among the columns that were read");
-        self.columns.get(name).map(|column| &**column).ok_or_else(absent)
+        self.columns.get(name).map(|scanned| &scanned.column).ok_or_else(absent)
+    }
+
+    /// The least and the greatest value of the column called `name`, if it holds numbers.
+    pub(crate) fn range(&self, name: &str) -> Option<(f64, f64)> {
+        self.columns.get(name)?.range
     }
 
     /// The numbers in the column called `name`.
@@ -86,7 +134,7 @@ impl Rows {
             Column::Numbers(values) => Ok(values),
             Column::Text { levels, codes } => {
                 let cell = codes.first().and_then(|code| levels.get((*code)? as usize));
-                let row = self.numbers.first().copied().unwrap_or(1);
+                let row = if self.is_empty() { 1 } else { self.number(0) };
                 let problem =
                     "but numbers are needed; use it as a plain term, or compare it with ==";
                 Err(Error::cell(name, row, format!("\"{}\"", cell.map_or("", |c| c)), problem))
@@ -97,7 +145,12 @@ impl Rows {
     /// The finite value of `expr` in each row.
     pub(crate) fn evaluate(&self, expr: &Expr) -> Result<Cow<'_, [f64]>> {
         let values = self.compute(expr)?;
-        match first(&values, |value| !(-1e100..=1e100).contains(&value)) {
+        let is_fine = |value: f64| value.abs() <= 1e100;
+        let known = expr.as_name().and_then(|name| self.range(name));
+        if known.is_some_and(|(low, high)| is_fine(low) && is_fine(high)) {
+            return Ok(values);
+        }
+        match first(&values, |value| !is_fine(value)) {
             None => Ok(values),
             Some(i) => {
                 let shown =
@@ -108,7 +161,7 @@ impl Rows {
                     inputs.join(", ")
                 );
                 let value = if values[i].is_nan() { "undefined" } else { "infinite or over 1e100" };
-                Err(Error::cell(expr, self.numbers[i], value, &problem))
+                Err(Error::cell(expr, self.number(i), value, &problem))
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The rows and columns of a table that a formula uses.
 
+use ci_linalg::vector::first;
 use rayon::prelude::*;
 
 use crate::column::look_alikes;
@@ -83,9 +84,10 @@ impl Sample {
             if formula.has_dot() && dot.contains(&name) && !on_the_right.contains(&name) {
                 check_not_a_counter(name, &column)?;
             }
-            Ok(((name.to_string(), kind), (name.to_string(), column)))
+            Ok(((name.to_string(), kind), (name.to_string(), column.into())))
         };
-        let read: Vec<Result<_>> = names.par_iter().map(read).collect();
+        let read: Vec<Result<_>> =
+            names.par_iter().with_min_len(table.task_columns()).map(read).collect();
         let (kinds, columns): (Vec<_>, Vec<_>) = read.into_iter().collect::<Result<_>>()?;
 
         let (mut rows, missing) = Rows::complete(table.height(), columns);
@@ -95,8 +97,9 @@ impl Sample {
         }
         let complete = rows.len();
         for (name, is_whole) in amounts.into_iter().zip([false, true, true]) {
-            if let Some(name) = name {
-                let amounts = checked_amounts(&rows, name, is_whole)?;
+            let Some(name) = name else { continue };
+            let amounts = checked_amounts(&rows, name, is_whole)?;
+            if rows.range(name).is_some_and(|(least, _)| least == 0.0) {
                 rows = rows.filter(|i| amounts[i] > 0.0);
             }
         }
@@ -192,26 +195,22 @@ fn check_spellings(variable: &Variable, rows: &Rows) -> Result<()> {
                 "but \"{first}\" elsewhere; spell them alike, or write factor({}) if they differ",
                 written(name)
             );
-            return Err(Error::cell(name, rows.numbers()[i], format!("\"{second}\""), &problem));
+            return Err(Error::cell(name, rows.number(i), format!("\"{second}\""), &problem));
         }
     }
     Ok(())
 }
 
-fn checked_amounts(rows: &Rows, name: &str, is_whole: bool) -> Result<Vec<f64>> {
-    let values = rows.values(name)?;
-    for (&value, &row) in values.iter().zip(rows.numbers()) {
-        let problem = match value {
-            ..0.0 => "but weights and counts cannot be negative; mend or drop that row",
-            _ if is_whole && value.fract() != 0.0 => {
-                "but a count must be whole; for fractions use --weights"
-            }
-            _ if value > if is_whole { 1e12 } else { 1e100 } => {
-                "which is too large; mend or drop that row"
-            }
-            _ => continue,
-        };
-        return Err(Error::cell(name, row, format!("{value:?}"), problem));
-    }
-    Ok(values.to_vec())
+fn checked_amounts<'a>(rows: &'a Rows, name: &str, is_whole: bool) -> Result<&'a [f64]> {
+    let (values, most) = (rows.values(name)?, if is_whole { 1e12 } else { 1e100 });
+    let is_fraction = |value: f64| is_whole & (value.trunc() != value);
+    let Some(i) = first(values, |value| (value < 0.0) | is_fraction(value) | (value > most)) else {
+        return Ok(values);
+    };
+    let problem = match values[i] {
+        ..0.0 => "but weights and counts cannot be negative; mend or drop that row",
+        value if is_fraction(value) => "but a count must be whole; for fractions use --weights",
+        _ => "which is too large; mend or drop that row",
+    };
+    Err(Error::cell(name, rows.number(i), format!("{:?}", values[i]), problem))
 }

@@ -1,12 +1,14 @@
 //! A data frame, with the rules for turning its cells into numbers and levels.
 
+use ci_linalg::task_columns;
 use ci_linalg::vector::first;
 use polars::prelude::{DataFrame, DataType, Float64Chunked, Series, StringChunked};
 use polars_buffer::Buffer;
+use rayon::prelude::*;
 
 use crate::error::suggestion;
 use crate::number::{boolean, is_missing};
-use crate::{BLANK, Column, Decimal, Error, Kind, Result};
+use crate::{BLANK, Column, Decimal, Error, Kind, Result, Rows};
 
 /// Named columns whose types are settled only when they are used, so that a column that no model
 /// uses can hold anything.
@@ -86,6 +88,21 @@ impl Table {
             cell => Some(cell),
         };
         Ok(Column::from_labels(text.iter().map(label)))
+    }
+
+    /// The rows in which none of these columns, each read as its kind, is missing.
+    pub fn complete_rows(&self, columns: &[(&str, Kind)]) -> Result<Rows> {
+        let read =
+            |&(name, kind): &(&str, Kind)| Ok((name.into(), self.column(name, kind)?.into()));
+        let columns: Vec<Result<_>> =
+            columns.par_iter().with_min_len(self.task_columns()).map(read).collect();
+        Ok(Rows::complete(self.height(), columns.into_iter().collect::<Result<_>>()?).0)
+    }
+
+    /// The columns that are worth a thread. Text takes far longer to read than numbers do.
+    pub(crate) fn task_columns(&self) -> usize {
+        let has_text = self.frame.columns().iter().any(|column| column.dtype().is_string());
+        task_columns(self.height() * if has_text { 30 } else { 1 })
     }
 
     /// A column as numbers if it is mostly numbers, and as `text` otherwise. If it `may_mix`

@@ -138,6 +138,7 @@ fn row_meat(fit: &Linearization, correction: Correction) -> Mat<f64> {
     };
     let part = |rows| {
         let (mut gram, mut squares) = (Gram::new(data.rank()), [0.0; BLOCK_ROWS]);
+        let mut copies = [1.0; BLOCK_ROWS];
         for rows in blocks(rows) {
             let squares = &mut squares[..rows.len()];
             if correction.power() > 0.0 {
@@ -145,15 +146,21 @@ fn row_meat(fit: &Linearization, correction: Correction) -> Mat<f64> {
             } else {
                 squares.fill(0.0)
             }
-            for (out, i) in squares.iter_mut().zip(rows.clone()) {
-                let copies = data.counts().map_or(1.0, |counts| counts[i].max(1.0));
-                let square = match fit.quantile() {
-                    Some(tau) => tau * (1.0 - tau) * data.weights()[i].powi(2),
-                    None => fit.scores()[i].powi(2),
-                };
-                let left = 1.0 - *out / copies;
+            let (copies, scores) = (&mut copies[..rows.len()], &fit.scores()[rows.clone()]);
+            if let Some(counts) = data.counts() {
+                update(copies, &counts[rows.clone()], |_, count| count.max(1.0));
+                update(squares, copies, |leverage, copies| leverage / copies);
+            }
+            update(squares, copies, move |leverage, copies| {
+                let left = 1.0 - leverage;
                 let divisor = if correction == Correction::Hc3 { left * left } else { left };
-                *out = if left > ALONE { factor * square / (copies * divisor) } else { 0.0 };
+                if left > ALONE { factor / (copies * divisor) } else { 0.0 }
+            });
+            match fit.quantile().map(|tau| tau * (1.0 - tau)) {
+                Some(spread) => {
+                    update(squares, &data.weights()[rows.clone()], |by, w| by * spread * w * w)
+                }
+                None => update(squares, scores, |by, score| by * score * score),
             }
             gram.add(data.z().block(&rows), squares);
         }

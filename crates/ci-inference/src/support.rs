@@ -1,7 +1,7 @@
 //! How many independent units a target really rests on, and when that is too few.
 
-use ci_linalg::vector::{dot, update, vectorized};
-use ci_linalg::{BLOCK_ROWS, Columns, blocks, multiply, sum_over_rows};
+use ci_linalg::vector::{dot, vectorized};
+use ci_linalg::{BLOCK_ROWS, Columns, blocks, sum_over_rows, task_columns};
 use ci_models::{Linearization, Solution};
 
 use rayon::prelude::*;
@@ -18,6 +18,8 @@ const MOST_SHRINKAGE: f64 = 3.3;
 
 /// Targets measured in one pass over the rows.
 const AT_ONCE: usize = 32;
+/// Of those, the ones that a thread adds up together for clusters or blocks.
+const SHARING: usize = 4;
 
 /// Sums over units of a target's share of the information, `s`, and its influence value, `l`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -113,33 +115,25 @@ impl Support {
     }
 
     /// The sums over units, given each one's share, its influence value, and one over its copies.
-    fn over(shares: &[f64], influences: &[f64], each: &[f64]) -> Self {
-        const LANES: usize = 8;
-        #[inline(always)]
-        fn add(sums: &mut [[f64; LANES]; 4], [shares, influences, each]: [&[f64]; 3]) {
-            for lane in 0..shares.len() {
-                let (share, influence, each) = (shares[lane], influences[lane], each[lane]);
-                let square = influence * influence * each;
-                sums[0][lane] += share;
-                sums[1][lane] += share * share * each;
-                sums[2][lane] += square;
-                sums[3][lane] += square * influence * each;
-            }
-        }
-        let [a, b, c] = [shares, influences, each].map(<[f64]>::as_chunks::<LANES>);
-        let mut sums = vectorized(
+    #[inline(always)]
+    fn over(units: impl Iterator<Item = (f64, f64, f64)>) -> Self {
+        let [share, share_squared, influence_squared, influence_cubed] = vectorized(
             #[inline(always)]
             || {
-                let mut sums = [[0.0; LANES]; 4];
-                for ((a, b), c) in a.0.iter().zip(b.0).zip(c.0) {
-                    add(&mut sums, [a, b, c]);
+                let mut sums = [0.0_f64; 4];
+                for (share, influence, each) in units {
+                    let single = influence * each;
+                    let terms = [
+                        share,
+                        share.algebraic_mul(share * each),
+                        influence * single,
+                        single.algebraic_mul(influence * single),
+                    ];
+                    (0..4).for_each(|k| sums[k] = sums[k].algebraic_add(terms[k]));
                 }
                 sums
             },
         );
-        add(&mut sums, [a.1, b.1, c.1]);
-        let [share, share_squared, influence_squared, influence_cubed] =
-            sums.map(|lanes| lanes.iter().sum());
         Self { share, share_squared, influence_squared, influence_cubed, ..Self::default() }
     }
 
@@ -186,24 +180,22 @@ fn shrinkage(fit: &Linearization) -> f64 {
 
 fn over_rows(fit: &Linearization, reaches: &Columns) -> Vec<Support> {
     let part = |rows| {
-        let mut shares = [0.0; BLOCK_ROWS];
-        let (mut supports, mut each) =
-            (vec![Support::default(); reaches.columns()], [1.0; BLOCK_ROWS]);
+        let (mut supports, mut pulls) =
+            (vec![Support::default(); reaches.columns()], [0.0; BLOCK_ROWS]);
         for rows in blocks(rows) {
-            let (mut pulls, count) =
-                (multiply(fit.data().z().block(&rows), reaches.view()), rows.len());
-            if let Some(counts) = fit.data().counts() {
-                update(&mut each[..count], &counts[rows.clone()], |_, copies| {
-                    1.0 / copies.max(1.0)
+            let pulls = &mut pulls[..rows.len()];
+            let (scores, curvatures) =
+                (&fit.scores()[rows.clone()], &fit.curvatures()[rows.clone()]);
+            let each: Option<Vec<f64>> = (fit.data().counts())
+                .map(|counts| counts[rows.clone()].iter().map(|k| k.max(1.0).recip()).collect());
+            for (t, support) in supports.iter_mut().enumerate() {
+                fit.data().z().times_into(rows.start, reaches.column(t), pulls);
+                let units = (pulls.iter().zip(scores).zip(curvatures))
+                    .map(|((pull, score), curvature)| (curvature * pull * pull, -pull * score));
+                *support = support.merge(match &each {
+                    None => Support::over(units.map(|(s, l)| (s, l, 1.0))),
+                    Some(each) => Support::over(units.zip(each).map(|((s, l), &k)| (s, l, k))),
                 });
-            }
-            let (scores, curvatures) = (&fit.scores()[rows.clone()], &fit.curvatures()[rows]);
-            for (pulls, support) in pulls.columns_mut().zip(&mut supports) {
-                let shares = &mut shares[..count];
-                shares.copy_from_slice(curvatures);
-                update(shares, pulls, |curvature, pull| curvature * pull * pull);
-                update(pulls, scores, |pull, score| -pull * score);
-                *support = support.merge(Support::over(shares, pulls, &each[..count]));
             }
         }
         supports
@@ -214,20 +206,30 @@ fn over_rows(fit: &Linearization, reaches: &Columns) -> Vec<Support> {
 
 fn over_groups(fit: &Linearization, units: &Units, reaches: &Columns) -> Vec<Support> {
     let rows = fit.data().rows();
-    let labels: Vec<usize> = (0..rows).map(units.labels(rows)).collect();
-    let (scores, curvatures, singles) =
-        (fit.scores(), fit.curvatures(), vec![1.0; units.count(rows)]);
-    let of_target = |t: usize| {
-        let [mut shares, mut influences] = [(); 2].map(|()| vec![0.0; singles.len()]);
-        let mut pulls = [0.0; BLOCK_ROWS];
+    let (label, scores, curvatures) = (units.labels(rows), fit.scores(), fit.curvatures());
+    // A unit's sums for several targets share a cache line, since clusters may be scattered.
+    let of_some = |first: usize| {
+        let targets = first..reaches.columns().min(first + SHARING);
+        let mut sums = vec![[[0.0; SHARING]; 2]; units.count(rows)];
+        let mut pulls = [[0.0; BLOCK_ROWS]; SHARING];
         for block in blocks(0..rows) {
-            fit.data().z().times_into(block.start, reaches.column(t), &mut pulls[..block.len()]);
-            for (i, pull) in block.zip(pulls) {
-                shares[labels[i]] += pull * pull * curvatures[i];
-                influences[labels[i]] -= pull * scores[i];
+            for (t, pulls) in targets.clone().zip(&mut pulls) {
+                fit.data().z().times_into(
+                    block.start,
+                    reaches.column(t),
+                    &mut pulls[..block.len()],
+                );
+            }
+            for (k, i) in block.enumerate() {
+                let [shares, influences] = &mut sums[label(i)];
+                for (t, pulls) in pulls.iter().enumerate() {
+                    shares[t] += pulls[k] * pulls[k] * curvatures[i];
+                    influences[t] -= pulls[k] * scores[i];
+                }
             }
         }
-        Support::over(&shares, &influences, &singles)
+        (0..targets.len()).map(move |t| Support::over(sums.iter().map(|[s, l]| (s[t], l[t], 1.0))))
     };
-    (0..reaches.columns()).into_par_iter().map(of_target).collect()
+    let firsts = (0..reaches.columns()).into_par_iter().step_by(SHARING);
+    firsts.with_min_len(task_columns(rows * SHARING)).flat_map_iter(of_some).collect()
 }

@@ -186,6 +186,10 @@ impl Times<'_> {
         for tile in tiles {
             let mut sums = [simd.splat_f64s(0.0); N];
             for (j, &factor) in v.iter().enumerate() {
+                // Whitening is triangular, so a coefficient's direction is half zeros.
+                if factor == 0.0 {
+                    continue;
+                }
                 let z = S::as_simd_f64s(&values[j * matrix.rows + *row..][..width]).0;
                 for k in 0..N {
                     sums[k] = simd.mul_add_e_f64s(z[k], simd.splat_f64s(factor), sums[k]);

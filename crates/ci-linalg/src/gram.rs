@@ -5,11 +5,12 @@ use faer::{Accum, Mat, MatRef, Par};
 use pulp::{Simd, WithSimd};
 
 use crate::BLOCK_ROWS;
+use crate::ahead::Ahead;
 use crate::arch::arch;
 use crate::vector::{update, vectorized};
 
 /// Up to this many columns, inner products beat faer's product, which packs its operands first.
-const NARROW: usize = 48;
+const NARROW: usize = 128;
 
 /// A weighted Gram matrix, added up a block of rows at a time.
 #[derive(Debug)]
@@ -26,13 +27,17 @@ impl Gram {
 
     /// Adds `block' diag(weights) block`, for a block stored by column.
     pub fn add(&mut self, block: MatRef<'_, f64>, weights: &[f64]) {
+        self.add_fetching(block, weights, Ahead::of(block).from(block.nrows()));
+    }
+
+    pub(crate) fn add_fetching(&mut self, block: MatRef<'_, f64>, weights: &[f64], ahead: Ahead) {
         let (rows, columns) = block.shape();
         debug_assert!(rows <= BLOCK_ROWS);
         if rows == 0 {
             return;
         }
         if columns <= NARROW {
-            return arch().dispatch(Narrow { block, weights, lower: &mut self.lower });
+            return arch().dispatch(Narrow { block, weights, ahead, lower: &mut self.lower });
         }
         self.weighted.resize(rows * columns, 0.0);
         for (j, out) in self.weighted.chunks_exact_mut(rows).enumerate() {
@@ -89,6 +94,7 @@ fn weigh(out: &mut [f64], column: &[f64], weights: &[f64]) {
 struct Narrow<'a> {
     block: MatRef<'a, f64>,
     weights: &'a [f64],
+    ahead: Ahead,
     lower: &'a mut Mat<f64>,
 }
 
@@ -103,7 +109,7 @@ impl WithSimd for Narrow<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let ((rows, size), lower) = (self.block.shape(), self.lower);
-        let mut strip = Strip([[0.0; BLOCK_ROWS]; 3]);
+        let (mut strip, mut fetched) = (Strip([[0.0; BLOCK_ROWS]; 3]), 0);
         for first in (0..size).step_by(3) {
             for (j, out) in strip.0.iter_mut().enumerate() {
                 weigh(out, column(self.block, (first + j).min(size - 1)), self.weights);
@@ -116,7 +122,10 @@ impl WithSimd for Narrow<'_> {
                 let length = right[0].0.len();
                 let (a, b) = (left.map(|v| &v.0[..length]), right.map(|v| &v.0[..length]));
                 let mut sums = [[simd.splat_f64s(0.0); 3]; 4];
+                let fetches = [fetched, fetched + 1].map(|j| self.ahead.column(j));
+                fetched += 2;
                 for k in 0..length {
+                    fetches.iter().for_each(|fetch| fetch(k * S::F64_LANES));
                     for (sums, a) in sums.iter_mut().zip(a) {
                         for (sum, b) in sums.iter_mut().zip(b) {
                             *sum = simd.mul_add_e_f64s(a[k], b[k], *sum);

@@ -20,6 +20,7 @@
 //! # Ok::<(), ci_linalg::NonFinite>(())
 //! ```
 
+mod ahead;
 mod arch;
 mod blocks;
 mod cholesky;
@@ -28,15 +29,19 @@ mod cone;
 mod gram;
 mod panels;
 mod storage;
+mod substitution;
 pub mod vector;
 mod whiten;
 
-pub use blocks::{BLOCK_ROWS, blocks, fill_and_sum, fill_rows, sum_over_rows, task_rows};
+pub use blocks::{
+    BLOCK_ROWS, blocks, fill_and_sum, fill_rows, sum_over_rows, task_columns, task_rows,
+    write_stretches,
+};
 pub use cholesky::Cholesky;
 pub use columns::{Columns, multiply};
 pub use cone::{Projection, project_on_cone};
 pub use faer;
 pub use gram::Gram;
 pub use panels::{GROUP, Panel};
-pub use storage::Aligned;
+pub use storage::{Aligned, Storage};
 pub use whiten::{NonFinite, Whitened};

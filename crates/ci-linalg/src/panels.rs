@@ -5,6 +5,7 @@ use std::ops::Range;
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
+use crate::ahead::fetch;
 use crate::arch::arch;
 use crate::{Aligned, Columns, multiply};
 
@@ -12,11 +13,12 @@ use crate::{Aligned, Columns, multiply};
 pub const GROUP: usize = 8;
 const HALF: usize = GROUP / 2;
 
-const PANEL_ROWS: usize = 512;
-/// Panels are padded with zeros to two of the widest registers.
-const PADDING: usize = 32;
+/// Rows are stored in tiles of two of the widest registers. The last is padded with zeros.
+const TILE_ROWS: usize = 32;
+const PANEL_ROWS: usize = 16 * TILE_ROWS;
 
-/// Consecutive rows of a matrix in `f32`, stored by column and small enough to stay in cache.
+/// Consecutive rows of a matrix in `f32`, small enough to stay in cache. Each tile of rows is stored
+/// by column, so that a product reads straight through it.
 ///
 /// These products skip the packing that a general matrix product repeats on every call, and that
 /// costs as much as the arithmetic when there are few columns.
@@ -32,10 +34,13 @@ impl Panel {
         let panel = |start: usize| {
             let rows = start..left.rows().min(start + PANEL_ROWS);
             let product = multiply(left.block(&rows), right.view());
-            let height = rows.len().next_multiple_of(PADDING);
-            let mut values = Aligned::zeros(height * right.columns());
-            for (j, column) in values.chunks_exact_mut(height).enumerate() {
-                column.iter_mut().zip(product.column(j)).for_each(|(out, &v)| *out = v as f32);
+            let mut values =
+                Aligned::zeros(rows.len().next_multiple_of(TILE_ROWS) * right.columns());
+            for j in 0..right.columns() {
+                let outs = values.chunks_exact_mut(TILE_ROWS).skip(j).step_by(right.columns());
+                for (out, tile) in outs.zip(product.column(j).chunks(TILE_ROWS)) {
+                    out.iter_mut().zip(tile).for_each(|(out, &v)| *out = v as f32);
+                }
             }
             Self { rows, values }
         };
@@ -49,7 +54,7 @@ impl Panel {
 
     /// Its number of rows with the padding.
     pub fn height(&self) -> usize {
-        self.rows.len().next_multiple_of(PADDING)
+        self.rows.len().next_multiple_of(TILE_ROWS)
     }
 
     /// Writes its product with each of [`GROUP`] vectors to `out`, one after another. `factors` has
@@ -84,26 +89,27 @@ struct Times<'a> {
 }
 
 impl Times<'_> {
-    /// The products with the `V` vectors from `first` on, two registers of rows at a time.
+    /// The products with `V` vectors and two registers of rows at a time.
     #[inline(always)]
-    fn tiles<S: Simd, const V: usize>(&mut self, simd: S, first: usize) {
+    fn tiles<S: Simd, const V: usize>(self, simd: S) {
         let values = S::as_simd_f32s(self.values).0.as_chunks::<2>().0;
         let out = S::as_mut_simd_f32s(self.out).0.as_chunks_mut::<2>().0;
-        let height = out.len() / GROUP;
-        for i in 0..height {
-            let mut sums = [[simd.splat_f32s(0.0); 2]; V];
-            let mut at = i;
-            for factors in self.factors {
-                let z = values[at];
-                at += height;
-                for (sums, &factor) in sums.iter_mut().zip(&factors[first..first + V]) {
-                    let factor = simd.splat_f32s(factor);
-                    sums[0] = simd.mul_add_e_f32s(z[0], factor, sums[0]);
-                    sums[1] = simd.mul_add_e_f32s(z[1], factor, sums[1]);
+        let (height, parts) = (out.len() / GROUP, TILE_ROWS / (2 * S::F32_LANES));
+        for (t, tile) in values.chunks_exact(parts * self.factors.len()).enumerate() {
+            for part in 0..parts {
+                for first in (0..GROUP).step_by(V) {
+                    let mut sums = [[simd.splat_f32s(0.0); 2]; V];
+                    for (column, factors) in tile.chunks_exact(parts).zip(self.factors) {
+                        for (sums, &factor) in sums.iter_mut().zip(&factors[first..first + V]) {
+                            for (sum, z) in sums.iter_mut().zip(column[part]) {
+                                *sum = simd.mul_add_e_f32s(z, simd.splat_f32s(factor), *sum);
+                            }
+                        }
+                    }
+                    for (k, sums) in sums.into_iter().enumerate() {
+                        out[(first + k) * height + t * parts + part] = sums;
+                    }
                 }
-            }
-            for (k, sums) in sums.into_iter().enumerate() {
-                out[(first + k) * height + i] = sums;
             }
         }
     }
@@ -112,13 +118,8 @@ impl Times<'_> {
 impl WithSimd for Times<'_> {
     type Output = ();
     #[inline(always)]
-    fn with_simd<S: Simd>(mut self, simd: S) {
-        if is_roomy::<S>() {
-            self.tiles::<S, GROUP>(simd, 0);
-        } else {
-            self.tiles::<S, HALF>(simd, 0);
-            self.tiles::<S, HALF>(simd, HALF);
-        }
+    fn with_simd<S: Simd>(self, simd: S) {
+        if is_roomy::<S>() { self.tiles::<S, GROUP>(simd) } else { self.tiles::<S, HALF>(simd) }
     }
 }
 
@@ -128,29 +129,32 @@ struct Cross<'a> {
     sums: &'a mut [[f64; GROUP]],
 }
 
-/// The inner products of `N` columns with the `V` vectors from `first` on, all held in registers.
-#[inline(always)]
-fn cross_tile<S: Simd, const N: usize, const V: usize>(
-    simd: S,
-    columns: &[S::f32s],
-    (vectors, first): (&[S::f32s], usize),
-    out: &mut [[f64; GROUP]],
-) {
-    let height = vectors.len() / GROUP;
-    let columns: [&[S::f32s]; N] = std::array::from_fn(|j| &columns[j * height..][..height]);
-    let vectors: [&[S::f32s]; V] =
-        std::array::from_fn(|k| &vectors[(first + k) * height..][..height]);
-    let mut sums = [[simd.splat_f32s(0.0); V]; N];
-    for i in 0..height {
-        for (k, vector) in vectors.iter().enumerate() {
-            for (sums, column) in sums.iter_mut().zip(columns) {
-                sums[k] = simd.mul_add_e_f32s(column[i], vector[i], sums[k]);
+impl Cross<'_> {
+    /// Adds the inner products of `N` columns with half the vectors, all held in registers.
+    #[inline(always)]
+    fn tile<S: Simd, const N: usize>(&mut self, simd: S, left: usize, first: usize) {
+        let (values, vectors) = (S::as_simd_f32s(self.values).0, S::as_simd_f32s(self.vectors).0);
+        let (height, parts) = (vectors.len() / GROUP, TILE_ROWS / S::F32_LANES);
+        let mut sums = [[simd.splat_f32s(0.0); HALF]; N];
+        for (t, tile) in values.chunks_exact(parts * self.sums.len()).enumerate() {
+            let columns = &tile[left * parts..][..N * parts];
+            let vectors: [_; HALF] =
+                std::array::from_fn(|k| &vectors[(first + k) * height + t * parts..][..parts]);
+            // The tile's next columns follow. Each half of the vectors fetches half of their lines.
+            let next = columns.as_ptr_range().end.cast::<[u8; 64]>();
+            (0..N).for_each(|line| fetch(next.wrapping_add(first / HALF * N + line)));
+            for i in 0..parts {
+                for (k, vector) in vectors.iter().enumerate() {
+                    for (j, sums) in sums.iter_mut().enumerate() {
+                        sums[k] = simd.mul_add_e_f32s(columns[j * parts + i], vector[i], sums[k]);
+                    }
+                }
             }
         }
-    }
-    for j in 0..N {
-        for k in 0..V {
-            out[j][first + k] += f64::from(simd.reduce_sum_f32s(sums[j][k]));
+        for (out, sums) in self.sums[left..left + N].iter_mut().zip(sums) {
+            for (out, sum) in out[first..first + HALF].iter_mut().zip(sums) {
+                *out += f64::from(simd.reduce_sum_f32s(sum));
+            }
         }
     }
 }
@@ -158,15 +162,13 @@ fn cross_tile<S: Simd, const N: usize, const V: usize>(
 impl WithSimd for Cross<'_> {
     type Output = ();
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let (values, vectors) = (S::as_simd_f32s(self.values).0, S::as_simd_f32s(self.vectors).0);
-        for (columns, out) in values.chunks(3 * vectors.len() / GROUP).zip(self.sums.chunks_mut(3))
-        {
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        for left in (0..self.sums.len()).step_by(3) {
             for first in [0, HALF] {
-                match out.len() {
-                    3 => cross_tile::<S, 3, HALF>(simd, columns, (vectors, first), out),
-                    2 => cross_tile::<S, 2, HALF>(simd, columns, (vectors, first), out),
-                    _ => cross_tile::<S, 1, HALF>(simd, columns, (vectors, first), out),
+                match self.sums.len() - left {
+                    1 => self.tile::<S, 1>(simd, left, first),
+                    2 => self.tile::<S, 2>(simd, left, first),
+                    _ => self.tile::<S, 3>(simd, left, first),
                 }
             }
         }

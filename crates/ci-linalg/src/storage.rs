@@ -1,27 +1,57 @@
 //! Memory for a matrix's values.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 
 use memmap2::MmapMut;
+
+use crate::blocks::write_blocks;
 
 /// From this many values on, huge pages are asked for. Touching a large matrix for the first time
 /// in ordinary pages costs more than a pass of arithmetic over it.
 const HUGE: usize = 1 << 19;
+const HUGE_PAGE: usize = 2 << 20;
+
+/// A fixed number of values. Unlike a `Vec`, a long one is quick to fill for the first time.
+#[derive(Debug)]
+pub struct Storage(Memory);
 
 #[derive(Debug)]
-pub(crate) enum Storage {
+enum Memory {
     Heap(Vec<f64>),
-    Mapped(MmapMut),
+    /// Whole huge pages, and the number of values in them.
+    Mapped(MmapMut, usize),
 }
 
 impl Storage {
+    /// This many zeros.
     pub fn zeros(length: usize) -> Self {
-        let mapped = (length >= HUGE).then(|| MmapMut::map_anon(length * size_of::<f64>()).ok());
-        let Some(pages) = mapped.flatten() else { return Self::Heap(vec![0.0; length]) };
+        let bytes = (length * size_of::<f64>()).next_multiple_of(HUGE_PAGE);
+        let Some(pages) = (length >= HUGE).then(|| MmapMut::map_anon(bytes).ok()).flatten() else {
+            return vec![0.0; length].into();
+        };
         // It is only advice, so a refusal does no harm.
         #[cfg(target_os = "linux")]
         let _ = pages.advise(memmap2::Advice::HugePage);
-        Self::Mapped(pages)
+        Self(Memory::Mapped(pages, length))
+    }
+
+    /// Values written by `fill` a block at a time, in parallel if they are many.
+    pub fn from_blocks(length: usize, fill: impl Fn(Range<usize>, &mut [f64]) + Sync) -> Self {
+        let mut values = Self::zeros(length);
+        let step = if length >= HUGE { HUGE_PAGE / size_of::<f64>() } else { HUGE };
+        write_blocks(&mut values, step, fill);
+        values
+    }
+
+    /// A copy of `values`.
+    pub fn copy_of(values: &[f64]) -> Self {
+        Self::from_blocks(values.len(), |rows, out| out.copy_from_slice(&values[rows]))
+    }
+}
+
+impl From<Vec<f64>> for Storage {
+    fn from(values: Vec<f64>) -> Self {
+        Self(Memory::Heap(values))
     }
 }
 
@@ -30,9 +60,9 @@ impl Deref for Storage {
 
     #[inline]
     fn deref(&self) -> &[f64] {
-        match self {
-            Self::Heap(values) => values,
-            Self::Mapped(pages) => bytemuck::cast_slice(pages),
+        match &self.0 {
+            Memory::Heap(values) => values,
+            Memory::Mapped(pages, length) => &bytemuck::cast_slice(pages)[..*length],
         }
     }
 }
@@ -40,16 +70,22 @@ impl Deref for Storage {
 impl DerefMut for Storage {
     #[inline]
     fn deref_mut(&mut self) -> &mut [f64] {
-        match self {
-            Self::Heap(values) => values,
-            Self::Mapped(pages) => bytemuck::cast_slice_mut(pages),
+        match &mut self.0 {
+            Memory::Heap(values) => values,
+            Memory::Mapped(pages, length) => &mut bytemuck::cast_slice_mut(pages)[..*length],
         }
+    }
+}
+
+impl AsRef<[f64]> for Storage {
+    fn as_ref(&self) -> &[f64] {
+        self
     }
 }
 
 impl Clone for Storage {
     fn clone(&self) -> Self {
-        Self::Heap(self.to_vec())
+        Self::copy_of(self)
     }
 }
 

@@ -42,6 +42,21 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     arch().dispatch(Dot(a, b))
 }
 
+/// The sum of the `terms`, in whichever order is quickest on this machine.
+#[inline(always)]
+pub fn sum(terms: impl Iterator<Item = f64>) -> f64 {
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut sum = 0.0_f64;
+            for term in terms {
+                sum = sum.algebraic_add(term);
+            }
+            sum
+        },
+    )
+}
+
 /// The Euclidean length.
 pub fn norm(a: &[f64]) -> f64 {
     dot(a, a).sqrt()
@@ -91,7 +106,7 @@ pub fn first(values: &[f64], is_wanted: impl Fn(f64) -> bool) -> Option<usize> {
     if count == 0 { None } else { values.iter().position(|&value| is_wanted(value)) }
 }
 
-/// The least and the greatest value. No value may be NaN.
+/// The least and the greatest value. Both are NaN if any value is.
 pub fn range(values: &[f64]) -> (f64, f64) {
     struct Range<'a>(&'a [f64]);
     impl WithSimd for Range<'_> {
@@ -99,10 +114,14 @@ pub fn range(values: &[f64]) -> (f64, f64) {
         #[inline(always)]
         fn with_simd<S: Simd>(self, simd: S) -> (f64, f64) {
             let (head, rest) = S::as_simd_f64s(self.0);
-            let (mut low, mut high) =
-                (simd.splat_f64s(f64::INFINITY), simd.splat_f64s(f64::NEG_INFINITY));
+            let [mut low, mut high, mut sizes] =
+                [f64::INFINITY, f64::NEG_INFINITY, 0.0].map(|start| simd.splat_f64s(start));
             for &lanes in head {
                 (low, high) = (simd.min_f64s(low, lanes), simd.max_f64s(high, lanes));
+                sizes = simd.add_f64s(sizes, simd.abs_f64s(lanes));
+            }
+            if simd.reduce_sum_f64s(sizes).is_nan() || rest.iter().any(|value| value.is_nan()) {
+                return (f64::NAN, f64::NAN);
             }
             let ends = (simd.reduce_min_f64s(low), simd.reduce_max_f64s(high));
             rest.iter().fold(ends, |(low, high), &value| (low.min(value), high.max(value)))
@@ -179,17 +198,79 @@ pub fn ln_1p_fraction((numerator, denominator): (f64, f64)) -> f64 {
     s * sum
 }
 
-/// `exp(x) - 1` as a fraction, in single precision, for `x` held within ±60. It keeps its relative
-/// accuracy near zero; see [`exp_fraction`].
+/// `exp(x)` as `above / below`, in single precision; see [`exp_fraction`].
+#[derive(Clone, Copy, Debug)]
+pub struct Growth {
+    /// The numerator.
+    pub above: f32,
+    /// The denominator.
+    pub below: f32,
+    /// `above - below`, which keeps its relative accuracy when `x` is near zero.
+    pub excess: f32,
+}
+
+impl Growth {
+    /// Up to this size, the (3, 3) Padé approximant needs no range reduction.
+    const SMALL: f32 = 0.45;
+
+    #[inline(always)]
+    fn of_small(x: f32) -> Self {
+        let square = x * x;
+        let even = square.algebraic_mul(0.1).algebraic_add(1.0);
+        let excess = x * square.algebraic_mul(1.0 / 60.0).algebraic_add(1.0);
+        let [above, below] = [0.5, -0.5].map(|half| excess.algebraic_mul(half).algebraic_add(even));
+        Self { above, below, excess }
+    }
+
+    #[inline(always)]
+    fn of(x: f32) -> Self {
+        const ROUNDER: f32 = 12_582_912.0 + 127.0;
+        let x = x.clamp(-60.0, 60.0);
+        let rounded = x * std::f32::consts::LOG2_E + ROUNDER;
+        let power = f32::from_bits(rounded.to_bits() << 23);
+        let Self { above, below, excess } =
+            Self::of_small(x - (rounded - ROUNDER) * std::f32::consts::LN_2);
+        Self { above: power * above, below, excess: (power - 1.0) * above + excess }
+    }
+
+    /// Replaces each `out[i]` by `f(its growth, a[i], b[i])`. It is held within ±60 first.
+    #[inline(always)]
+    pub fn update(out: &mut [f32], a: &[f32], b: &[f32], f: impl Fn(Self, f32, f32) -> f32) {
+        let largest = vectorized(
+            #[inline(always)]
+            || {
+                let mut largest = 0;
+                for x in &*out {
+                    largest = x.abs().to_bits().max(largest);
+                }
+                f32::from_bits(largest)
+            },
+        );
+        if largest <= Self::SMALL {
+            update_single(
+                out,
+                a,
+                b,
+                #[inline(always)]
+                |x, a, b| f(Self::of_small(x), a, b),
+            );
+        } else {
+            update_single(
+                out,
+                a,
+                b,
+                #[inline(always)]
+                |x, a, b| f(Self::of(x), a, b),
+            );
+        }
+    }
+}
+
+/// `exp(x) - 1` as a fraction, in single precision, for `x` held within ±60.
 #[inline(always)]
 pub fn exp_m1_fraction(x: f32) -> (f32, f32) {
-    const ROUNDER: f32 = 12_582_912.0 + 127.0;
-    let x = x.clamp(-60.0, 60.0);
-    let rounded = x * std::f32::consts::LOG2_E + ROUNDER;
-    let r = x - (rounded - ROUNDER) * std::f32::consts::LN_2;
-    let (power, square) = (f32::from_bits(rounded.to_bits() << 23), r * r);
-    let (even, odd) = (1.0 + square * 0.1, r * (0.5 + square * (1.0 / 120.0)));
-    ((power - 1.0) * (even + odd) + (odd + odd), even - odd)
+    let Growth { below, excess, .. } = Growth::of(x);
+    (excess, below)
 }
 
 /// Replaces each `out[i]` by `f(out[i], a[i], b[i])`, in single precision.

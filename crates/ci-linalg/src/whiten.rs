@@ -3,15 +3,15 @@
 use std::fmt;
 use std::ops::Range;
 
-use faer::linalg::triangular_solve::{
-    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
-};
-use faer::{Mat, MatMut, MatRef, Par, Side};
-use rayon::prelude::*;
+use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
+use faer::{ColRef, Mat, MatRef, Par, Side};
 
-use crate::blocks::task_rows;
-use crate::vector::{norm, normalize, orthogonalize, update};
-use crate::{BLOCK_ROWS, Columns, Gram, blocks, sum_over_rows};
+use crate::ahead::Ahead;
+use crate::substitution::Substitution;
+use crate::vector::{first, norm, normalize, orthogonalize, range, sum, update};
+use crate::{
+    BLOCK_ROWS, Columns, Gram, Storage, blocks, sum_over_rows, task_rows, write_stretches,
+};
 
 /// A column is aliased if earlier ones explain all but this share of its spread, as in R.
 const ALIASED: f64 = 1e-7;
@@ -19,6 +19,8 @@ const ALIASED: f64 = 1e-7;
 const ROUNDING: f64 = 1e-14;
 /// The Gram matrix is trusted while each column keeps this share of its squared length.
 const WELL_CONDITIONED: f64 = 1e-6;
+/// Rounding errors in the Gram matrix may grow by this factor in `Z` and still not matter.
+const HARMLESS_INFLATION: f64 = 30.0;
 
 /// A design matrix holds NaN or an infinity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +49,9 @@ pub struct Whitened {
     z: Columns,
     transform: Columns,
     aliased: Vec<bool>,
-    squared_norms: Vec<f64>,
+    squared_norms: Storage,
+    longest_row: f64,
+    is_exact: bool,
     constant: Option<(usize, f64)>,
 }
 
@@ -59,9 +63,8 @@ impl Whitened {
     pub fn new(x: MatRef<'_, f64>, weights: &[f64]) -> Result<Self, NonFinite> {
         let centred = Centred::new(x, weights);
         let (kept, r) = centred.factor(weights)?;
-        let mut z = Columns::zeros(x.nrows(), kept.len());
-        let norms = divide(&mut z, r.as_ref(), |rows, out| centred.copy(rows, &kept, out));
-        Ok(Self::assemble((z, norms), &kept, r, (centred.constant, &centred.centres)))
+        let z = Columns::zeros(x.nrows(), kept.len());
+        Ok(Self::divide(z, Some(x), (&kept, r), (centred.constant, &centred.centres)))
     }
 
     /// As [`new`](Self::new), but in the memory of `x`, since a second copy costs more than a pass.
@@ -69,36 +72,64 @@ impl Whitened {
         let centred = Centred::new(x.view(), weights);
         let ((kept, r), Centred { constant, centres, .. }) = (centred.factor(weights)?, centred);
         x.keep_columns(&kept);
-        let norms = divide(&mut x, r.as_ref(), |_, mut out| {
-            for (k, &j) in kept.iter().enumerate() {
-                column_of(&mut out, k).iter_mut().for_each(|value| *value -= centres[j]);
-            }
-        });
-        Ok(Self::assemble((x, norms), &kept, r, (constant, &centres)))
+        Ok(Self::divide(x, None, (&kept, r), (constant, &centres)))
     }
 
-    fn assemble(
-        (z, squared_norms): (Columns, Vec<f64>),
-        kept: &[usize],
-        r: Mat<f64>,
+    /// Makes `Z R` the centred `X`, whose `kept` columns are in `source` or else already in `z`.
+    fn divide(
+        mut z: Columns,
+        source: Option<MatRef<'_, f64>>,
+        (kept, r): (&[usize], Mat<f64>),
         (constant, centres): (Option<(usize, f64)>, &[f64]),
     ) -> Self {
+        let substitution =
+            Substitution::new(r.as_ref(), kept.iter().map(|&j| centres[j]).collect());
+        let (mut squared_norms, step) = (Storage::zeros(z.rows()), task_rows(z.rows()));
+        let whole = Ahead::of(source.unwrap_or(z.view()));
+        let columns = std::iter::once(&mut *squared_norms).chain(z.columns_mut());
+        let longest = write_stretches(columns, step, |stretch, columns| {
+            let (norms, columns) = columns.split_first_mut().expect("the norms come first");
+            for (rows, norms) in blocks(stretch.clone()).zip(norms.chunks_mut(BLOCK_ROWS)) {
+                let first = rows.start - stretch.start;
+                for (x, (out, &j)) in
+                    source.iter().flat_map(std::iter::repeat).zip(columns.iter_mut().zip(kept))
+                {
+                    copy_less(
+                        &mut out[first..][..rows.len()],
+                        x.col(j).subrows(rows.start, rows.len()),
+                        0.0,
+                    );
+                }
+                substitution.apply(columns, first, norms, whole.from(rows.end));
+            }
+            range(norms).1.sqrt()
+        });
+
         let mut inverse = Mat::identity(kept.len(), kept.len());
         solve_upper_triangular_in_place(r.as_ref(), inverse.as_mut(), Par::Seq);
         let mut transform = Columns::zeros(centres.len(), kept.len());
-        let mut aliased = vec![true; centres.len()];
+        let (mut aliased, mut inflations) = (vec![true; centres.len()], vec![0.0; kept.len()]);
         for (k, &j) in kept.iter().enumerate() {
             aliased[j] = false;
+            let length = r.col(k).norm_l2();
             for column in k..kept.len() {
                 let (out, value) = (transform.column_mut(column), inverse[(k, column)]);
                 out[j] += value;
+                inflations[column] += (value * length).powi(2);
                 if let Some((constant, size)) = constant {
                     out[constant] -= value * (centres[j] / size);
                 }
             }
         }
-        let constant = constant.filter(|&(j, _)| !aliased[j]);
-        Self { z, transform, aliased, squared_norms, constant }
+        Self {
+            constant: constant.filter(|&(j, _)| !aliased[j]),
+            is_exact: inflations.iter().all(|&inflation| inflation <= HARMLESS_INFLATION),
+            longest_row: range(&longest).1,
+            z,
+            transform,
+            aliased,
+            squared_norms,
+        }
     }
 
     /// `Z`, with one column for each column of `X` that is not aliased.
@@ -125,6 +156,17 @@ impl Whitened {
     pub fn squared_norms(&self) -> &[f64] {
         &self.squared_norms
     }
+
+    /// The length of the longest row of `Z`.
+    pub fn longest_row(&self) -> f64 {
+        self.longest_row
+    }
+
+    /// Whether `Z` is orthogonal to within a few roundings. The closer the columns of `X` are to
+    /// being aliased, the less so it is.
+    pub fn is_exact(&self) -> bool {
+        self.is_exact
+    }
 }
 
 /// A design with a typical value taken from each column that follows a constant one.
@@ -136,9 +178,14 @@ struct Centred<'a> {
 
 impl<'a> Centred<'a> {
     fn new(x: MatRef<'a, f64>, weights: &[f64]) -> Self {
-        let constant = (0..x.ncols())
-            .map(|j| (j, x[(0, j)]))
-            .find(|&(j, first)| first != 0.0 && x.col(j).iter().all(|&v| v == first));
+        let is_constant = |&(j, value): &(usize, f64)| match x.col(j).try_as_col_major() {
+            Some(column) => {
+                column.as_slice().chunks(BLOCK_ROWS).all(|run| first(run, |v| v != value).is_none())
+            }
+            None => x.col(j).iter().all(|&v| v == value),
+        };
+        let constant =
+            (0..x.ncols()).map(|j| (j, x[(0, j)])).filter(|top| top.1 != 0.0).find(is_constant);
         // A sample's median is near enough, saves a pass and leaves whole numbers whole.
         let step = x.nrows().div_ceil(63);
         let sample: Vec<usize> = (0..x.nrows())
@@ -154,20 +201,9 @@ impl<'a> Centred<'a> {
         Self { x, constant, centres }
     }
 
-    fn copy(&self, rows: &Range<usize>, columns: &[usize], mut out: MatMut<'_, f64>) {
-        for (k, &j) in columns.iter().enumerate() {
-            let (from, centre) = (self.x.col(j).subrows(rows.start, rows.len()), self.centres[j]);
-            let out = column_of(&mut out, k);
-            match from.try_as_col_major() {
-                Some(from) => update(out, from.as_slice(), move |_, x| x - centre),
-                None => out.iter_mut().zip(from.iter()).for_each(|(out, x)| *out = x - centre),
-            }
-        }
-    }
-
     /// The columns to keep, and the `R` that leaves them with a mean square of 1.
     fn factor(&self, weights: &[f64]) -> Result<(Vec<usize>, Mat<f64>), NonFinite> {
-        let total: f64 = weights.iter().sum();
+        let total = sum(weights.iter().copied());
         assert!(weights.len() == self.x.nrows() && total > 0.0);
         let (kept, r) = match self.factor_by_gram(weights, total) {
             Some(r) => ((0..self.x.ncols()).collect(), r),
@@ -183,8 +219,14 @@ impl<'a> Centred<'a> {
             let mut gram = Gram::new(all.len());
             let mut scratch = Columns::zeros(BLOCK_ROWS.min(rows.len()), all.len());
             for block in blocks(rows) {
-                self.copy(&block, &all, scratch.view_mut().subrows_mut(0, block.len()));
-                gram.add(scratch.block(&(0..block.len())), &weights[block]);
+                let x = self.x.subrows(block.start, block.len());
+                for ((out, x), &centre) in
+                    scratch.columns_mut().zip(x.col_iter()).zip(&self.centres)
+                {
+                    copy_less(&mut out[..block.len()], x, centre);
+                }
+                let ahead = Ahead::of(self.x).from(block.end);
+                gram.add_fetching(scratch.block(&(0..block.len())), &weights[block], ahead);
             }
             gram
         };
@@ -256,34 +298,9 @@ impl<'a> Centred<'a> {
     }
 }
 
-/// Makes `z` such that `Z R = X`, where `centre` leaves a block of the centred `X` in its place.
-/// Returns the squared lengths of its rows.
-fn divide(
-    z: &mut Columns,
-    r: MatRef<'_, f64>,
-    centre: impl Fn(&Range<usize>, MatMut<'_, f64>) + Sync,
-) -> Vec<f64> {
-    let (step, mut norms) = (task_rows(z.rows()), vec![0.0; z.rows()]);
-    let mut rest = z.view_mut();
-    let mut tasks = Vec::new();
-    for (task, norms) in norms.chunks_mut(step).enumerate() {
-        let (out, below) = rest.split_at_row_mut(norms.len());
-        tasks.push((task * step, out, norms));
-        rest = below;
+fn copy_less(out: &mut [f64], x: ColRef<'_, f64>, centre: f64) {
+    match x.try_as_col_major() {
+        Some(x) => update(out, x.as_slice(), move |_, x| x - centre),
+        None => out.iter_mut().zip(x.iter()).for_each(|(out, x)| *out = x - centre),
     }
-    tasks.into_par_iter().for_each(|(start, mut out, norms)| {
-        for block in blocks(0..norms.len()) {
-            let mut out = out.as_mut().subrows_mut(block.start, block.len());
-            centre(&(start + block.start..start + block.end), out.as_mut());
-            solve_lower_triangular_in_place(r.transpose(), out.as_mut().transpose_mut(), Par::Seq);
-            for k in 0..r.ncols() {
-                update(&mut norms[block.clone()], column_of(&mut out, k), |sum, z| sum + z * z);
-            }
-        }
-    });
-    norms
-}
-
-fn column_of<'a>(matrix: &'a mut MatMut<'_, f64>, j: usize) -> &'a mut [f64] {
-    matrix.as_mut().col_mut(j).try_as_col_major_mut().expect("stored by column").as_slice_mut()
 }

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ci_linalg::faer::{Mat, MatRef};
-use ci_linalg::vector::{add, add_scaled, first, range};
-use ci_linalg::{BLOCK_ROWS, Cholesky, Columns, Whitened, blocks, sum_over_rows};
+use ci_linalg::vector::{add, add_scaled, first, sum, update};
+use ci_linalg::{BLOCK_ROWS, Cholesky, Columns, Storage, Whitened, blocks, sum_over_rows};
 
 use crate::{Error, Input, Result};
 
@@ -91,12 +91,13 @@ impl<'a> Observations<'a> {
             whole,
         )?;
 
-        let mut weights = self.weights.map_or_else(|| vec![1.0; rows], <[f64]>::to_vec);
-        if let Some(counts) = self.counts {
-            weights.iter_mut().zip(counts).for_each(|(w, k)| *w *= k);
-        }
-        let count = |i: usize| self.counts.map_or(1.0, |counts| counts[i]);
-        let size: f64 = (0..rows).filter(|&i| weights[i] > 0.0).map(count).sum();
+        let weights = Storage::from_blocks(rows, |rows, out| {
+            out.fill(1.0);
+            for factors in [self.weights, self.counts].into_iter().flatten() {
+                update(out, &factors[rows.clone()], |weight, factor| weight * factor);
+            }
+        });
+        let size = size_of_rows(&weights, self.counts, weights.iter().map(|_| true));
         if size <= terms as f64 {
             return Err(Error::TooFewRows { rows: size as usize, terms });
         }
@@ -106,7 +107,7 @@ impl<'a> Observations<'a> {
         self.whiten(weights, size).map(Arc::new)
     }
 
-    pub(crate) fn whiten(self, weights: Vec<f64>, size: f64) -> Result<Dataset> {
+    pub(crate) fn whiten(self, weights: Storage, size: f64) -> Result<Dataset> {
         let x = self.x.view();
         let original = (x.nrows() * x.ncols() <= KEPT_ENTRIES).then(|| x.to_owned());
         let whitened = match self.x {
@@ -118,14 +119,13 @@ impl<'a> Observations<'a> {
         }
         Ok(Dataset {
             aliased: whitened.aliased().into(),
-            longest_row: range(whitened.squared_norms()).1.sqrt(),
             whitened,
             original,
-            y: self.y.to_vec(),
-            total_weight: weights.iter().sum(),
+            y: Storage::copy_of(self.y),
+            total_weight: sum(weights.iter().copied()),
             weights,
-            counts: self.counts.map(<[f64]>::to_vec),
-            offset: self.offset.map(<[f64]>::to_vec),
+            counts: self.counts.map(Storage::copy_of),
+            offset: self.offset.map(Storage::copy_of),
             size,
         })
     }
@@ -158,13 +158,12 @@ fn check_weights(weights: Option<&[f64]>, rows: usize) -> Result<()> {
 pub struct Dataset {
     pub(crate) whitened: Whitened,
     pub(crate) aliased: Arc<[bool]>,
-    pub(crate) longest_row: f64,
     pub(crate) original: Option<Mat<f64>>,
     pub(crate) total_weight: f64,
-    pub(crate) offset: Option<Vec<f64>>,
-    y: Vec<f64>,
-    weights: Vec<f64>,
-    counts: Option<Vec<f64>>,
+    pub(crate) offset: Option<Storage>,
+    y: Storage,
+    weights: Storage,
+    counts: Option<Storage>,
     size: f64,
 }
 
@@ -262,8 +261,22 @@ impl Dataset {
     }
 }
 
+/// The rows that have weight and are `picked`, each as often as its count says.
+#[inline(always)]
+pub(crate) fn size_of_rows(
+    weights: &[f64],
+    counts: Option<&[f64]>,
+    picked: impl Iterator<Item = bool>,
+) -> f64 {
+    let ones = weights.iter().zip(picked).map(|(&w, picked)| f64::from(picked & (w > 0.0)));
+    match counts {
+        Some(counts) => sum(ones.zip(counts).map(|(one, count)| one * count)),
+        None => sum(ones),
+    }
+}
+
 /// The weighted mean, or zero if no row has weight.
 pub(crate) fn weighted_mean(values: &[f64], weights: &[f64]) -> f64 {
-    let total: f64 = weights.iter().sum();
+    let total = sum(weights.iter().copied());
     if total > 0.0 { ci_linalg::vector::dot(values, weights) / total } else { 0.0 }
 }

@@ -2,19 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ci_data::{Kind, Table};
+use ci_data::{Kind, Rows, Table};
 use ci_inference::Level;
-use ci_inference::band::{Bounds, Slices, uncrossed};
+use ci_inference::band::{Slices, uncrossed};
+use ci_linalg::vector::first;
 use ci_report::{Page, count, list, percent};
 use polars::prelude::DataFrame;
-use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::output::{column, extended, frame_of, shown};
-use crate::{Error, Kept, Report, Result};
+use crate::output::{extended, frame_of, shown};
+use crate::records::Cells;
+use crate::{Error, Kept, Records, Report, Result};
 
-/// A value of the `by` column, if there is one.
-type Group<'a> = Option<&'a str>;
+/// New rows are given their bounds this many at a time.
+const STRETCH: usize = 1 << 16;
 
 /// The columns that hold an outside model's predictions.
 #[derive(Clone, Debug)]
@@ -50,7 +51,7 @@ pub struct Calibrated {
     /// Those that were not.
     pub rows_dropped: usize,
     /// The new rows, in order.
-    pub predictions: Vec<CalibratedRow>,
+    pub predictions: Records<CalibratedRow>,
     /// What was done, and what to beware of.
     pub notes: Vec<String>,
 }
@@ -71,6 +72,13 @@ pub struct CalibratedRow {
     pub upper: Option<f64>,
 }
 
+impl CalibratedRow {
+    fn at(cells: &Cells, row: usize) -> Self {
+        let [lower, upper] = [0, 1].map(|column| cells.value(column, row));
+        Self { row: row + 1, kept: cells.kept(row), lower, upper }
+    }
+}
+
 /// Gives the `new` predictions split conformal bands, from the errors on `past` rows that the model
 /// was not trained on.
 pub fn calibrate(
@@ -79,55 +87,64 @@ pub fn calibrate(
     options: &CalibrateOptions,
 ) -> Result<Calibrated> {
     let (past, new) = (past.into(), new.into());
-    let (actual, known) = (past.numbers(&options.actual)?, Forecasts::of(&past, options)?);
-    let mut groups: BTreeMap<Group, (Vec<Bounds>, Vec<f64>)> = BTreeMap::new();
-    for (i, &actual) in actual.iter().enumerate().filter(|(_, actual)| !actual.is_nan()) {
-        if let Some((group, bounds)) = known.row(i) {
-            groups.entry(group).or_default().extend([(bounds, actual)]);
-        }
-    }
-    let rows_used: usize = groups.values().map(|(_, actual)| actual.len()).sum();
+    let (Predicted::Point(lower @ upper) | Predicted::Range(lower, upper)) = &options.predicted;
+    let read = |table: &Table, names: &[&String]| {
+        let mut columns = Vec::from_iter(names.iter().map(|name| (name.as_str(), Kind::Numbers)));
+        columns.dedup();
+        table.complete_rows(&columns)
+    };
+    let known = read(&past, &[&options.actual, lower, upper])?;
+    let past_groups = Groups::of(&past, options)?;
+    let parts = past_groups.split(&known);
+    let rows_used: usize = parts.iter().map(|(_, rows)| rows.len()).sum();
     if rows_used == 0 {
         return Err(Error::Unsuited(
             "the past data has no complete rows; each needs an actual value and a prediction"
                 .into(),
         ));
     }
-    if actual.iter().all(|&y| y == 0.0 || y == 1.0 || y.is_nan()) {
+    if known.values(&options.actual)?.iter().all(|&y| y == 0.0 || y == 1.0) {
         return Err(Error::Unsuited(format!(
             "`{}` is only ever 0 or 1, and a band around a probability would mislead; `confint check` compares probabilities with observed rates",
             options.actual
         )));
     }
-    let learn = |(group, (bounds, actual)): (_, (Vec<Bounds>, Vec<f64>))| {
-        Ok((group, Slices::new(&bounds, &actual, options.level)?))
+    let learn = |(group, rows): (_, Rows)| {
+        let (a, b, actual) =
+            (rows.values(lower)?, rows.values(upper)?, rows.values(&options.actual)?);
+        Ok((group, Slices::from_fn(|i| uncrossed(a[i], b[i]), actual, options.level)?))
     };
-    let groups: BTreeMap<Group, Slices> = groups.into_iter().map(learn).collect::<Result<_>>()?;
+    let groups: BTreeMap<&str, Slices> = parts.into_iter().map(learn).collect::<Result<_>>()?;
 
-    let forecasts = Forecasts::of(&new, options)?;
-    let band = |(group, bounds)| match groups.get(&group) {
-        Some(slices) => slices.bounds(bounds),
-        None => (f64::NEG_INFINITY, f64::INFINITY),
-    };
-    let row = |(i, kept)| {
-        let (lower, upper) = forecasts.row(i).map(band).unzip();
-        CalibratedRow { row: i + 1, kept, lower, upper }
-    };
-    let kept = Kept::of(&new, &options.keep, &["row", "lower", "upper"])?;
-    let predictions: Vec<_> = kept.into_par_iter().enumerate().map(row).collect();
+    let (rows, new_groups) = (read(&new, &[lower, upper])?, Groups::of(&new, options)?);
+    let slices: Vec<_> = new_groups.names.iter().map(|name| groups.get(name.as_str())).collect();
+    let mut cells = Cells::keeping(&new, &options.keep, &["row", "lower", "upper"])?;
+    cells.fill(&rows, (STRETCH, 2), |rows, out| {
+        let [lowers, uppers] = out else { unreachable!("there are two columns") };
+        for (i, (&a, &b)) in rows.values(lower)?.iter().zip(rows.values(upper)?).enumerate() {
+            (lowers[i], uppers[i]) = match new_groups.at(|| rows.number(i)).map(|g| slices[g]) {
+                Some(Some(slices)) => slices.bounds(uncrossed(a, b)),
+                Some(None) => (f64::NEG_INFINITY, f64::INFINITY),
+                None => (f64::NAN, f64::NAN),
+            };
+        }
+        Ok(())
+    })?;
 
     let (rows_dropped, slices) =
         (past.height() - rows_used, groups.values().map(Slices::count).sum::<usize>());
     let needed = (options.level.get() / (1.0 - options.level.get()) - 1e-9).ceil();
-    let unbounded = predictions.iter().filter(|row| row.upper == Some(f64::INFINITY));
-    let short: BTreeSet<&str> =
-        unbounded.filter_map(|row| Some(forecasts.row(row.row - 1)?.0.unwrap_or(""))).collect();
+    let uppers = &cells.numbers[1];
+    let unbounded = first(uppers, |upper| !upper.is_finite()).unwrap_or(uppers.len())..uppers.len();
+    let short: BTreeSet<&str> = (unbounded.clone().filter(|&i| uppers[i].is_infinite()))
+        .filter_map(|i| Some(new_groups.names[new_groups.at(|| i + 1)?].as_str()))
+        .collect();
     let short = Vec::from_iter(short);
     let which = options
         .by
         .as_ref()
         .map_or(String::new(), |by| format!(" where {by} is {}", list(&short, 8)));
-    let gaps = predictions.iter().filter(|row| row.lower.is_none()).count();
+    let gaps = unbounded.filter(|&i| uppers[i].is_nan()).count();
     let notes = [
         (
             true,
@@ -156,45 +173,50 @@ pub fn calibrate(
         ),
     ];
     let notes = notes.into_iter().filter(|note| note.0).map(|note| note.1).collect();
+    let predictions = Records::new(cells, CalibratedRow::at);
     Ok(Calibrated { level: options.level.get(), rows_used, rows_dropped, predictions, notes })
 }
 
-struct Forecasts {
-    ends: [Vec<f64>; 2],
-    groups: Option<(Vec<String>, Vec<Option<u32>>)>,
+/// The values of the `by` column, or one group of all rows.
+struct Groups {
+    names: Vec<String>,
+    codes: Option<Vec<Option<u32>>>,
 }
 
-impl Forecasts {
+impl Groups {
     fn of(table: &Table, options: &CalibrateOptions) -> Result<Self> {
-        let (Predicted::Point(lower @ upper) | Predicted::Range(lower, upper)) = &options.predicted;
-        let groups = options.by.as_ref().map(|by| table.column(by, Kind::Levels)).transpose()?;
-        Ok(Self {
-            ends: [table.numbers(lower)?, table.numbers(upper)?],
-            groups: groups.map(|column| column.into_levels()),
-        })
+        let Some(by) = &options.by else {
+            return Ok(Self { names: vec![String::new()], codes: None });
+        };
+        let (names, codes) = table.column(by, Kind::Levels)?.into_levels();
+        Ok(Self { names, codes: Some(codes) })
     }
 
-    /// The group and prediction of a complete row.
-    fn row(&self, i: usize) -> Option<(Group<'_>, Bounds)> {
-        let (a, b) = (self.ends[0][i], self.ends[1][i]);
-        let group = match &self.groups {
-            Some((levels, codes)) => Some(levels[codes[i]? as usize].as_str()),
-            None => None,
-        };
-        (!a.is_nan() && !b.is_nan()).then(|| (group, uncrossed(a, b)))
+    /// The group of the row with some `number`, unless that is missing.
+    fn at(&self, number: impl Fn() -> usize) -> Option<usize> {
+        self.codes.as_ref().map_or(Some(0), |codes| Some(codes[number() - 1]? as usize))
+    }
+
+    /// Those of `rows` that are in each group.
+    fn split(&self, rows: &Rows) -> Vec<(&str, Rows)> {
+        if self.codes.is_none() {
+            return vec![("", rows.clone())];
+        }
+        let mut members = vec![Vec::new(); self.names.len()];
+        for i in 0..rows.len() {
+            self.at(|| rows.number(i)).into_iter().for_each(|group| members[group].push(i));
+        }
+        let filled = self.names.iter().zip(members).filter(|(_, members)| !members.is_empty());
+        filled.map(|(name, members)| (name.as_str(), rows.select(&members))).collect()
     }
 }
 
 impl Report for Calibrated {
     fn frame(&self) -> DataFrame {
-        let rows = &self.predictions;
-        let start = [column("row", rows, |row| row.row as u64)]
-            .into_iter()
-            .chain(Kept::columns(rows, |row| &row.kept));
-        frame_of(start.chain([
-            column("lower", rows, |row| row.lower),
-            column("upper", rows, |row| row.upper),
-        ]))
+        let cells = &self.predictions.cells;
+        frame_of(
+            cells.leading_columns().chain([cells.column("lower", 0), cells.column("upper", 1)]),
+        )
     }
 
     fn page(&self) -> Page {

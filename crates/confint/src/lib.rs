@@ -36,6 +36,7 @@ mod options;
 mod output;
 mod predict;
 mod problem;
+mod records;
 mod saved;
 mod suitability;
 
@@ -51,7 +52,8 @@ pub use fit::{
 };
 pub use influence::{Fragility, InfluentialRow, Step, TermFragility, influence};
 pub use options::{Band, Method, ModelKind, Options, Progress};
-pub use output::{Kept, Report};
+pub use output::Report;
 pub use predict::{PredictOptions, Prediction, Predictions};
 pub use problem::Summary;
+pub use records::{Kept, Records};
 pub use saved::SavedModel;

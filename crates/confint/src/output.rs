@@ -4,8 +4,6 @@ use ci_report::{Page, spreadsheet_text};
 use polars::prelude::*;
 use serde::{Serialize, Serializer};
 
-use crate::{Error, Table};
-
 /// Tables for reading show at most this many rows.
 pub(crate) const SHOWN_ROWS: usize = 200;
 
@@ -93,45 +91,7 @@ pub(crate) fn extended<S: Serializer>(
     }
 }
 
-/// At most a few thousand evenly spaced items, so that a figure stays small.
-pub(crate) fn thinned<T>(items: &[T]) -> impl Iterator<Item = &T> + Clone {
-    items.iter().step_by(items.len().div_ceil(2000).max(1))
-}
-
-/// Input cells copied to one row of output, with their column names.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Kept(pub Vec<(Arc<str>, Option<String>)>);
-
-impl Kept {
-    /// One for each row of `table`. The names may not be among those `taken` by the output.
-    pub(crate) fn of(table: &Table, names: &[String], taken: &[&str]) -> crate::Result<Vec<Self>> {
-        let mut rows = vec![Self::default(); table.height()];
-        for (place, name) in names.iter().enumerate() {
-            if taken.contains(&name.as_str()) || names[..place].contains(name) {
-                return Err(Error::Usage(format!(
-                    "--keep {name} would repeat a column of the output; rename it or leave it out"
-                )));
-            }
-            let shared: Arc<str> = name.as_str().into();
-            rows.iter_mut()
-                .zip(table.cells(name)?)
-                .for_each(|(row, cell)| row.0.push((shared.clone(), cell)));
-        }
-        Ok(rows)
-    }
-
-    pub(crate) fn columns<T>(rows: &[T], kept: impl Fn(&T) -> &Self) -> Vec<Column> {
-        let names = rows.first().map_or(&[][..], |row| &kept(row).0);
-        names
-            .iter()
-            .enumerate()
-            .map(|(k, (name, _))| column(name, rows, |row| kept(row).0[k].1.clone()))
-            .collect()
-    }
-}
-
-impl Serialize for Kept {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(name, cell)| (name, cell)))
-    }
+/// At most a few thousand evenly spaced places among `count`, so that a figure stays small.
+pub(crate) fn thinned(count: usize) -> impl Iterator<Item = usize> + Clone {
+    (0..count).step_by(count.div_ceil(2000).max(1))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ci_data::{Blueprint, Formula, Response, Sample, Scaling, Table};
+use ci_data::{Blueprint, Formula, Response, Rows, Sample, Scaling, Table};
 use ci_inference::{Clusters, Firth, Linear, Logistic, Model, Observations, Poisson, Units};
 use ci_linalg::Columns;
 use ci_models::{Dataset, Fit, SmoothLoss};
@@ -133,7 +133,7 @@ impl Problem {
             name.as_ref().map(|n| sample.rows.values(n).map(<[f64]>::to_vec)).transpose()
         };
         let (roles, trials) = (&options.roles, column(&options.roles.trials)?);
-        check_response(model, &response, trials.as_deref(), sample.rows.numbers())?;
+        check_response(model, &response, trials.as_deref(), &sample.rows)?;
         let Response { name, values, is_log, .. } = response;
         let offset = blueprint.offset(&sample.rows)?;
         let mut outcomes = Outcomes {
@@ -189,30 +189,35 @@ fn check_response(
     model: ModelKind,
     response: &Response,
     trials: Option<&[f64]>,
-    numbers: &[usize],
+    rows: &Rows,
 ) -> Result<()> {
     let Response { name, values, .. } = response;
-    for (i, &y) in values.iter().enumerate() {
-        let problem = match (trials, model.loss().rejects(y)) {
-            (Some(trials), _) if y.fract() != 0.0 || y < 0.0 || y > trials[i] => {
-                format!(
-                    "but must be a whole number of successes from 0 to its {} trials; mend that row",
-                    trials[i]
+    let fault = match trials {
+        Some(trials) => (0..values.len())
+            .find(|&i| values[i].fract() != 0.0 || !(0.0..=trials[i]).contains(&values[i]))
+            .map(|i| {
+                let most = trials[i];
+                (
+                    i,
+                    format!(
+                        "a whole number of successes from 0 to its {most} trials; mend that row"
+                    ),
                 )
-            }
-            (None, Some(expected)) if model == ModelKind::Logistic => {
-                format!(
-                    "but must be {expected}; write a comparison such as `{name} == {y} ~ ...`, or give --trials"
-                )
-            }
-            (None, Some(expected)) => {
-                format!("but must be {expected}; for a rate, model the count with offset(log(...))")
-            }
-            _ => continue,
-        };
-        return Err(ci_data::Error::cell(name, numbers[i], y, &problem).into());
-    }
-    Ok(())
+            }),
+        None => model.loss().first_rejected(values).map(|(i, expected)| {
+            let remedy = match model {
+                ModelKind::Logistic => format!(
+                    "write a comparison such as `{name} == {} ~ ...`, or give --trials",
+                    values[i]
+                ),
+                _ => "for a rate, model the count with offset(log(...))".into(),
+            };
+            (i, format!("{expected}; {remedy}"))
+        }),
+    };
+    let Some((i, expected)) = fault else { return Ok(()) };
+    let problem = format!("but must be {expected}");
+    Err(ci_data::Error::cell(name, rows.number(i), values[i], &problem).into())
 }
 
 /// Successes out of trials, as a counted row of ones and a counted row of zeros.

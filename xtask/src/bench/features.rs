@@ -84,9 +84,12 @@ impl Feature {
                 let model = save()?;
                 std::fs::write(folder.join("model.json"), model.to_json())?;
                 let options = PredictOptions { band: Some(band), ..PredictOptions::default() };
-                let (seconds, new) = best_of(|| Ok(model.predict(data(), &options)?))?;
-                let first = &new.predictions[0];
-                Ok((seconds, [first.mean_lower, first.lower].into_iter().flatten().collect()))
+                let (seconds, new) = best_of(|| Ok(model.predict(data(), &options)?.frame()))?;
+                let first = |name| Ok(confint::Table::from(new.clone()).numbers(name)?[0]);
+                Ok((
+                    seconds,
+                    ["mean_lower", "lower"].into_iter().map(first).collect::<Result<_>>()?,
+                ))
             }
             Verb::Calibrate => {
                 let options = CalibrateOptions {
@@ -96,11 +99,14 @@ impl Feature {
                     level: Level::default(),
                     keep: Vec::new(),
                 };
-                let (seconds, new) = best_of(|| Ok(confint::calibrate(data(), data(), &options)?))?;
+                let (seconds, new) =
+                    best_of(|| Ok(confint::calibrate(data(), data(), &options)?.frame()))?;
                 // The peer does not slice, so it is the share of rows held that must agree.
-                let actuals = confint::Table::from(data()).numbers("y")?;
-                let rows = new.predictions.iter().zip(&actuals);
-                let held = rows.filter(|&(row, &y)| row.lower <= Some(y) && Some(y) <= row.upper);
+                let (new, actuals) =
+                    (confint::Table::from(new), confint::Table::from(data()).numbers("y")?);
+                let rows =
+                    new.numbers("lower")?.into_iter().zip(new.numbers("upper")?).zip(&actuals);
+                let held = rows.filter(|&((lower, upper), y)| (lower..=upper).contains(y));
                 Ok((seconds, vec![held.count() as f64 / actuals.len() as f64]))
             }
         }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use ci_linalg::vector::update;
 use serde::{Deserialize, Serialize};
 
 use super::Scaling;
@@ -40,11 +41,23 @@ pub(super) enum Values<'a> {
     Codes(Vec<u32>),
 }
 
+impl Values<'_> {
+    /// Replaces each `out[i]` by `f(out[i], value)`, with the value of row `i` in column `k`.
+    pub fn combine(&self, k: usize, out: &mut [f64], f: impl Fn(f64, f64) -> f64) {
+        match self {
+            Self::Columns(all) => update(out, &all[k], f),
+            Self::Codes(codes) => {
+                update(out, codes, |out, code| f(out, (code as usize == k).into()))
+            }
+        }
+    }
+}
+
 impl Feature {
-    pub fn learn(
+    pub fn learn<'a>(
         variable: &Variable,
         rows: &Rows,
-        copies: &[f64],
+        copies: impl Fn() -> &'a [f64],
         standardize: bool,
     ) -> Result<Self> {
         let Variable { name, expr, recipe } = variable;
@@ -52,19 +65,19 @@ impl Feature {
             Error::column(name, "has too few distinct values, or too many ties; lower its degree")
         };
         let coding = match recipe {
-            Recipe::Factor(_) => Coding::Levels(learn_levels(variable, rows, copies)?),
+            Recipe::Factor(_) => Coding::Levels(learn_levels(variable, rows, copies())?),
             Recipe::Plain if rows.is_text(expr) => {
-                Coding::Levels(learn_levels(variable, rows, copies)?)
+                Coding::Levels(learn_levels(variable, rows, copies())?)
             }
             Recipe::Plain | Recipe::Offset if !standardize => Coding::Number,
             Recipe::Plain | Recipe::Offset | Recipe::Scale => {
-                Coding::Scaled(Scaling::of(&rows.evaluate(expr)?, copies))
+                Coding::Scaled(Scaling::of(&rows.evaluate(expr)?, copies()))
             }
             &Recipe::Polynomial(degree) => Coding::Polynomial(
-                Polynomial::learn(&rows.evaluate(expr)?, copies, degree).ok_or_else(too_few)?,
+                Polynomial::learn(&rows.evaluate(expr)?, copies(), degree).ok_or_else(too_few)?,
             ),
             &Recipe::Spline(width) => Coding::Spline(
-                Spline::learn(&rows.evaluate(expr)?, copies, width).ok_or_else(too_few)?,
+                Spline::learn(&rows.evaluate(expr)?, copies(), width).ok_or_else(too_few)?,
             ),
         };
         Ok(Self { name: name.clone(), expr: expr.clone(), coding })
@@ -116,15 +129,15 @@ impl Feature {
         let places: HashMap<&String, u32> = known.iter().zip(0..).collect();
         let places: Vec<Option<u32>> =
             levels.iter().map(|level| places.get(level).copied()).collect();
-        let place = |(code, &row): (&Option<u32>, &usize)| {
+        let place = |(i, code): (usize, &Option<u32>)| {
             let code = code.expect("rows are complete") as usize;
             places[code].ok_or_else(|| {
                 let hint = suggestion(&levels[code], known, "known levels");
                 let problem = format!("a level that the model was not fitted on; {hint}");
-                Error::cell(&self.name, row, format!("\"{}\"", levels[code]), &problem)
+                Error::cell(&self.name, rows.number(i), format!("\"{}\"", levels[code]), &problem)
             })
         };
-        codes.iter().zip(rows.numbers()).map(place).collect()
+        codes.iter().enumerate().map(place).collect()
     }
 }
 

@@ -8,9 +8,10 @@ mod scaling;
 mod spline;
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
-use ci_linalg::Columns;
-use ci_linalg::vector::{add, range, update};
+use ci_linalg::vector::add;
+use ci_linalg::{Columns, task_columns};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -55,14 +56,18 @@ impl Blueprint {
 
     fn learn_with(sample: &Sample, standardize: bool, whole: Option<&Self>) -> Result<Self> {
         let (rows, offsets) = (&sample.rows, sample.terms.offsets.clone());
-        let copies = sample.copies().unwrap_or_else(|| vec![1.0; rows.len()]);
+        let copies = LazyLock::new(|| sample.copies().unwrap_or_else(|| vec![1.0; rows.len()]));
         let (places, variables): (Vec<usize>, Vec<_>) = sample.terms.used().unzip();
         let learn = |(f, variable)| match whole.map(|whole| -> &Feature { &whole.features[f] }) {
             Some(known) if known.levels().is_some() => Ok(known.clone()),
-            _ => Feature::learn(variable, rows, &copies, standardize),
+            _ => Feature::learn(variable, rows, || &copies, standardize),
         };
-        let features: Vec<Result<Feature>> =
-            variables.into_par_iter().enumerate().map(learn).collect();
+        let features: Vec<Result<Feature>> = variables
+            .into_par_iter()
+            .with_min_len(task_columns(rows.len()))
+            .enumerate()
+            .map(learn)
+            .collect();
         let features = features.into_iter().collect::<Result<Vec<_>>>()?;
         let renumbered = |term: &BTreeSet<usize>| {
             term.iter().map(|v| places.partition_point(|p| p < v)).collect()
@@ -72,16 +77,13 @@ impl Blueprint {
 
         let exprs = features.iter().map(|feature| &feature.expr).chain(&offsets);
         let needed: BTreeSet<&str> = exprs.flat_map(Expr::names).collect();
-        let input = |(name, kind): &(String, Kind)| {
-            let range = rows.values(name).ok().map(range);
-            Input { name: name.clone(), kind: *kind, range }
+        let input = |(name, kind): &(String, Kind)| Input {
+            name: name.clone(),
+            kind: *kind,
+            range: rows.range(name),
         };
-        let inputs = sample
-            .kinds
-            .par_iter()
-            .filter(|(name, _)| needed.contains(&**name))
-            .map(input)
-            .collect();
+        let inputs =
+            sample.kinds.iter().filter(|(name, _)| needed.contains(&**name)).map(input).collect();
         Ok(Self { inputs, features, columns, offsets })
     }
 
@@ -120,9 +122,8 @@ impl Blueprint {
 
     /// The complete rows of new data, read as the training data were.
     pub fn bind(&self, table: &Table) -> Result<Rows> {
-        let read = |input: &Input| Ok((input.name.clone(), table.column(&input.name, input.kind)?));
-        let columns: Vec<Result<_>> = self.inputs.par_iter().map(read).collect();
-        Ok(Rows::complete(table.height(), columns.into_iter().collect::<Result<_>>()?).0)
+        let columns: Vec<_> = self.inputs.iter().map(|input| (&*input.name, input.kind)).collect();
+        table.complete_rows(&columns)
     }
 
     /// The design matrix of `rows`.
@@ -133,21 +134,16 @@ impl Blueprint {
                 "{height} rows of {width} terms are past the limit of {MOST_ENTRIES} values; use fewer of either"
             )));
         }
+        let share = task_columns(height);
         let values: Vec<Result<Values>> =
-            self.features.par_iter().map(|f| f.values(rows)).collect();
+            self.features.par_iter().with_min_len(share).map(|f| f.values(rows)).collect();
         let values = values.into_iter().collect::<Result<Vec<_>>>()?;
         let mut matrix = Columns::zeros(height, width);
         let outs: Vec<&mut [f64]> = matrix.columns_mut().collect();
-        outs.into_par_iter().zip(&self.columns).for_each(|(out, parts)| {
-            out.fill(1.0);
-            for &(f, k) in parts {
-                match &values[f] {
-                    Values::Columns(all) => update(out, &all[k], |out, value| out * value),
-                    Values::Codes(codes) => {
-                        update(out, codes, |out, code| out * f64::from(code as usize == k))
-                    }
-                }
-            }
+        outs.into_par_iter().zip(&self.columns).with_min_len(share).for_each(|(out, parts)| {
+            let Some((&(f, k), others)) = parts.split_first() else { return out.fill(1.0) };
+            values[f].combine(k, out, |_, value| value);
+            others.iter().for_each(|&(f, k)| values[f].combine(k, out, |out, value| out * value));
         });
         Ok(matrix)
     }
@@ -162,7 +158,10 @@ impl Blueprint {
     pub fn extrapolated(&self, rows: &Rows) -> Vec<bool> {
         let mut flags = vec![false; rows.len()];
         for input in &self.inputs {
-            if let (Some((low, high)), Ok(values)) = (input.range, rows.values(&input.name)) {
+            if let Some(((low, high), (least, most))) = input.range.zip(rows.range(&input.name))
+                && (least < low || most > high)
+                && let Ok(values) = rows.values(&input.name)
+            {
                 flags.iter_mut().zip(values).for_each(|(flag, &v)| *flag |= v < low || v > high);
             }
         }

@@ -98,7 +98,7 @@ impl Conformal {
     {
         same_length("rows of x", x.nrows(), model.rows())?;
         same_length("values of y", y.len(), model.rows())?;
-        check_finite("y", y.iter().copied())?;
+        check_finite("y", y)?;
         let data = model.linearization().map(|fit| fit.data());
         let folds =
             Folds::new(self.folds, y.len(), &self.units, data.and_then(|d| d.counts()), self.seed)?;
@@ -111,7 +111,10 @@ impl Conformal {
                 Mat::from_fn(fold.held_out.len(), x.ncols(), |i, j| x[(fold.held_out[i].0, j)]);
             let predicted = fits.bounds(held.as_ref());
             same_length("predictions", predicted.len(), held.nrows())?;
-            check_finite("held-out predictions", predicted.iter().map(|(a, b)| a + b))?;
+            check_finite(
+                "held-out predictions",
+                &Vec::from_iter(predicted.iter().map(|(a, b)| a + b)),
+            )?;
             let scored =
                 |(bounds, &(row, copies)): (Bounds, &(usize, f64))| (score(bounds, y[row]), copies);
             Ok((fits, predicted.into_iter().zip(&fold.held_out).map(scored).collect::<Vec<_>>()))

@@ -4,6 +4,7 @@ mod conformal;
 mod coverage;
 mod folds;
 mod normal;
+mod ranks;
 mod scores;
 mod slices;
 
@@ -17,21 +18,24 @@ pub use slices::Slices;
 pub type Bounds = (f64, f64);
 
 /// A pair of quantile predictions, in order, so that they never cross.
+#[inline]
 pub fn uncrossed(a: f64, b: f64) -> Bounds {
     (a.min(b), a.max(b))
 }
 
 /// How far `actual` is outside the bounds; negative inside them.
+#[inline]
 fn score((lower, upper): Bounds, actual: f64) -> f64 {
     (lower - actual).max(actual - upper)
 }
 
 /// A band narrowed past nothing is its middle.
+#[inline]
 fn closed((lower, upper): Bounds) -> Bounds {
     if lower > upper { (lower.midpoint(upper), lower.midpoint(upper)) } else { (lower, upper) }
 }
 
-fn check_finite(what: &'static str, values: impl IntoIterator<Item = f64>) -> crate::Result<()> {
-    let row = values.into_iter().position(|value| !value.is_finite());
+fn check_finite(what: &'static str, values: &[f64]) -> crate::Result<()> {
+    let row = ci_linalg::vector::first(values, |value| !value.is_finite());
     row.map_or(Ok(()), |row| Err(crate::Error::NonFinite { what, row }))
 }

@@ -1,5 +1,8 @@
 //! Held-out errors in order, and the order statistic that gives a band its level.
 
+use std::ops::Range;
+
+use ci_linalg::vector::range;
 use serde::{Deserialize, Serialize};
 
 use crate::Level;
@@ -32,6 +35,19 @@ impl Scores {
         if self.totals.is_empty() || place == 0 { place } else { self.totals[place - 1] }
     }
 
+    /// The shifted scores at these places with their copies, as one if they are all tied.
+    fn runs(
+        &self,
+        places: &Range<usize>,
+        shift: f64,
+    ) -> impl ExactSizeIterator<Item = (f64, usize)> {
+        let shifted = move |i: usize| self.sorted[i] + shift;
+        let are_tied = places.len() > 1 && shifted(places.start) == shifted(places.end - 1);
+        let (count, length) = if are_tied { (1, places.len()) } else { (places.len(), 1) };
+        (places.start..places.start + count)
+            .map(move |i| (shifted(i), self.before(i + length) - self.before(i)))
+    }
+
     pub fn count(&self) -> usize {
         self.before(self.sorted.len())
     }
@@ -47,64 +63,73 @@ pub(super) struct Selection<'a> {
     lists: Vec<&'a Scores>,
     rank: usize,
     /// The answer when nothing is shifted.
-    pub unshifted: f64,
+    unshifted: f64,
+}
+
+/// The rank, counted from 1, that gives `level` among `count` scores. It may be past the last.
+pub(super) fn rank(level: Level, count: usize) -> usize {
+    whole_above(level.get() * (count + 1) as f64).max(1)
 }
 
 impl<'a> Selection<'a> {
     pub fn new(lists: Vec<&'a Scores>, level: Level) -> Self {
         let count: usize = lists.iter().map(|list| list.count()).sum();
-        let rank = whole_above(level.get() * (count + 1) as f64).max(1);
-        let mut selection = Self { lists, rank, unshifted: f64::INFINITY };
-        if rank <= count {
-            let whole: Vec<_> = selection.lists.iter().map(|list| (0, list.sorted.len())).collect();
-            selection.unshifted = selection.among(&whole, &vec![0.0; whole.len()]);
+        let mut selection = Self { lists, rank: rank(level, count), unshifted: f64::INFINITY };
+        if selection.rank <= count {
+            let ends = selection.lists.iter().flat_map(|s| [s.sorted.first(), s.sorted.last()]);
+            let bracket = range(&ends.flatten().copied().collect::<Vec<_>>());
+            selection.unshifted = selection.between(bracket, &vec![0.0; selection.lists.len()]);
         }
         selection
     }
 
-    /// Bisects on the value, which the least and greatest shift bracket, so that a row costs a few
-    /// binary searches in each list.
+    /// The answer lies between the unshifted one plus the least shift and plus the greatest.
     pub fn shifted(&self, shifts: &[f64]) -> f64 {
         let extreme = |pick: fn(f64, f64) -> f64| {
             self.unshifted + shifts.iter().copied().fold(shifts[0], pick)
         };
-        let (mut low, mut high) = (extreme(f64::min), extreme(f64::max));
+        let (low, high) = (extreme(f64::min), extreme(f64::max));
         if low == high || !(low + high).is_finite() {
-            return high;
+            high
+        } else {
+            self.between((low, high), shifts)
         }
+    }
+
+    /// Bisects on the value, so that a row costs a few binary searches in each list.
+    fn between(&self, (mut low, mut high): (f64, f64), shifts: &[f64]) -> f64 {
         let range = |(list, shift): (&&Scores, &f64)| {
             let start = list.sorted.partition_point(|s| s + shift < low);
-            (start, start + list.sorted[start..].partition_point(|s| s + shift <= high))
+            start..start + list.sorted[start..].partition_point(|s| s + shift <= high)
         };
-        let mut ranges: Vec<(usize, usize)> = self.lists.iter().zip(shifts).map(range).collect();
+        let mut ranges: Vec<Range<usize>> = self.lists.iter().zip(shifts).map(range).collect();
         let mut cuts = vec![0; ranges.len()];
-        for _ in 0..40 {
-            if ranges.iter().map(|(start, end)| end - start).sum::<usize>() <= FEW {
-                break;
-            }
+        loop {
+            let parts = || self.lists.iter().zip(&ranges).zip(shifts);
+            let left: usize = parts().map(|((list, range), &s)| list.runs(range, s).len()).sum();
             let (middle, mut count) = (low.midpoint(high), 0);
-            for (k, (list, &(start, end))) in self.lists.iter().zip(&ranges).enumerate() {
-                cuts[k] =
-                    start + list.sorted[start..end].partition_point(|s| s + shifts[k] <= middle);
-                count += list.before(cuts[k]);
+            if left <= FEW || !(low < middle && middle < high) {
+                return self.among(&ranges, shifts);
+            }
+            for (((list, range), shift), cut) in parts().zip(&mut cuts) {
+                let scores = &list.sorted[range.clone()];
+                *cut = range.start + scores.partition_point(|s| s + shift <= middle);
+                count += list.before(*cut);
             }
             let is_above = count < self.rank;
             *if is_above { &mut low } else { &mut high } = middle;
             for (range, &cut) in ranges.iter_mut().zip(&cuts) {
-                *if is_above { &mut range.0 } else { &mut range.1 } = cut;
+                *if is_above { &mut range.start } else { &mut range.end } = cut;
             }
         }
-        self.among(&ranges, shifts)
     }
 
     /// The answer, which is known to be within these ranges of the lists.
-    fn among(&self, ranges: &[(usize, usize)], shifts: &[f64]) -> f64 {
+    fn among(&self, ranges: &[Range<usize>], shifts: &[f64]) -> f64 {
         let (mut candidates, mut count) = (Vec::with_capacity(FEW), 0);
-        for ((list, &(start, end)), shift) in self.lists.iter().zip(ranges).zip(shifts) {
-            count += list.before(start);
-            candidates.extend(
-                (start..end).map(|i| (list.sorted[i] + shift, list.before(i + 1) - list.before(i))),
-            );
+        for ((list, range), &shift) in self.lists.iter().zip(ranges).zip(shifts) {
+            count += list.before(range.start);
+            candidates.extend(list.runs(range, shift));
         }
         candidates.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let reaches = |&(_, copies): &(f64, usize)| {

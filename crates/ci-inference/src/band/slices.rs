@@ -1,9 +1,14 @@
 //! Split conformal bands for a model known only by its predictions.
 
+use std::cell::LazyCell;
+use std::ops::Range;
+
+use ci_linalg::{Storage, sum_over_rows, task_columns};
 use rayon::prelude::*;
 
-use super::scores::{Scores, Selection};
-use super::{Bounds, check_finite, closed, ranked_groups, score};
+use super::ranks::Ranks;
+use super::scores::rank;
+use super::{Bounds, check_finite, closed, score};
 use crate::error::same_length;
 use crate::{Level, Result};
 
@@ -32,23 +37,47 @@ impl Slices {
     /// Learns from the predictions for rows that the model was not trained on.
     pub fn new(predicted: &[Bounds], actual: &[f64], level: Level) -> Result<Self> {
         same_length("predictions", predicted.len(), actual.len())?;
-        let middles: Vec<f64> =
-            predicted.iter().map(|&(lower, upper)| lower.midpoint(upper)).collect();
-        check_finite("predictions", middles.iter().copied())?;
-        check_finite("actual", actual.iter().copied())?;
+        Self::from_fn(|row| predicted[row], actual, level)
+    }
+
+    /// As [`new`](Self::new), with the prediction for each row of `actual` given by a function.
+    pub fn from_fn(
+        predicted: impl Fn(usize) -> Bounds + Sync,
+        actual: &[f64],
+        level: Level,
+    ) -> Result<Self> {
+        let middles = Storage::from_blocks(actual.len(), |rows, out| {
+            let bounds = rows.map(&predicted);
+            out.iter_mut()
+                .zip(bounds)
+                .for_each(|(out, (lower, upper))| *out = lower.midpoint(upper));
+        });
+        check_finite("predictions", &middles)?;
+        check_finite("actual", actual)?;
         // A high level needs longer slices, or each would rest on its one largest error.
         let least = LEAST_ROWS.max(level.least_replicates()).max(actual.len() / MOST_SLICES);
-        let slices = ranked_groups(&middles, |_| 1.0, least as f64);
-        let margin = |rows: &Vec<usize>| {
-            let scores =
-                Scores::new(rows.iter().map(|&i| (score(predicted[i], actual[i]), 1.0)).collect());
-            Selection::new(vec![&scores], level).unshifted
+        let edges = edges(&middles, least);
+        let deal = |rows: Range<usize>| {
+            let room = rows.len() / (edges.len() + 1) * 5 / 4;
+            let mut slices: Vec<_> = (0..=edges.len()).map(|_| Vec::with_capacity(room)).collect();
+            for i in rows {
+                slices[slice_of(&edges, middles[i])].push(score(predicted(i), actual[i]));
+            }
+            vec![slices]
         };
-        let edge = |pair: &[Vec<usize>]| middles[pair[0][pair[0].len() - 1]];
-        Ok(Self {
-            edges: slices.windows(2).map(edge).collect(),
-            margins: slices.par_iter().map(margin).collect(),
-        })
+        let parts = sum_over_rows(actual.len(), deal, |mut a, b| {
+            a.extend(b);
+            a
+        });
+        let margin = |slice: usize| {
+            let mut scores = parts.iter().map(|part| &part[slice][..]).collect::<Vec<_>>().concat();
+            match rank(level, scores.len()) - 1 {
+                place if place >= scores.len() => f64::INFINITY,
+                place => *scores.select_nth_unstable_by(place, f64::total_cmp).1,
+            }
+        };
+        let slices = (0..edges.len() + 1).into_par_iter().with_min_len(task_columns(8 * least));
+        Ok(Self { margins: slices.map(margin).collect(), edges })
     }
 
     /// The number of slices.
@@ -57,8 +86,26 @@ impl Slices {
     }
 
     /// The calibrated band. It is infinite if there were too few rows for the level.
+    #[inline]
     pub fn bounds(&self, (lower, upper): Bounds) -> Bounds {
-        let margin = self.margins[self.edges.partition_point(|&edge| edge < lower.midpoint(upper))];
+        let margin = self.margins[slice_of(&self.edges, lower.midpoint(upper))];
         closed((lower - margin, upper + margin))
     }
+}
+
+#[inline]
+fn slice_of(edges: &[f64], middle: f64) -> usize {
+    edges.partition_point(|&edge| edge < middle)
+}
+
+/// The largest of the `keys` in each slice but the last. Slices have at least `least` keys, and
+/// ties stay together.
+fn edges(keys: &[f64], least: usize) -> Vec<f64> {
+    let (mut edges, mut taken, ranks) = (Vec::new(), 0, LazyCell::new(|| Ranks::of(keys)));
+    while keys.len() - taken >= 2 * least {
+        let (edge, through) = ranks.at(taken + least - 1);
+        edges.extend((keys.len() - through >= least).then_some(edge));
+        taken = through;
+    }
+    edges
 }

@@ -1,4 +1,4 @@
-use ci_linalg::vector::{exp_fraction, exp_m1_fraction, ln_1p_fraction, update, update_single};
+use ci_linalg::vector::{Growth, exp_fraction, ln_1p_fraction, update};
 
 use super::{Loss, SmoothLoss};
 
@@ -33,11 +33,10 @@ impl Loss for Logistic {
 
 impl SmoothLoss for Logistic {
     fn gradient_change(&self, gradients: &[f32], curvatures: &[f32], moves: &mut [f32]) {
-        update_single(moves, gradients, curvatures, |step, gradient, curvature| {
-            // The gradient's size is the chance of the wrong class, whose odds grow by exp(side · step).
-            let side = 1.0_f32.copysign(gradient);
-            let (growth, unit) = exp_m1_fraction(side * step);
-            side * curvature * (growth / (unit + gradient.abs() * growth))
+        Growth::update(moves, gradients, curvatures, |growth, gradient, curvature| {
+            // The gradient's size is the chance of the wrong class, and its sign says which that is.
+            let right = if gradient.is_sign_negative() { growth.above } else { growth.below };
+            curvature * (growth.excess / gradient.algebraic_mul(growth.excess).algebraic_add(right))
         });
     }
 

@@ -54,6 +54,12 @@ pub trait SmoothLoss: Loss {
         None
     }
 
+    /// The place of the first response that it [`rejects`](Self::rejects), and what that must be.
+    fn first_rejected(&self, y: &[f64]) -> Option<(usize, &'static str)> {
+        let row = ci_linalg::vector::first(y, |y| self.rejects(y).is_some())?;
+        Some((row, self.rejects(y[row])?))
+    }
+
     /// 1 or -1 if the loss of `y` keeps falling as the linear predictor goes to that infinity, else 0.
     fn escape(&self, _y: f64) -> f64 {
         0.0

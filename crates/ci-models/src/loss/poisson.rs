@@ -1,4 +1,4 @@
-use ci_linalg::vector::{exp_fraction, exp_m1_fraction, update, update_single};
+use ci_linalg::vector::{Growth, exp_fraction, update};
 use statrs::function::factorial::ln_factorial;
 
 use super::{Loss, SmoothLoss};
@@ -31,9 +31,8 @@ impl Loss for Poisson {
 
 impl SmoothLoss for Poisson {
     fn gradient_change(&self, gradients: &[f32], curvatures: &[f32], moves: &mut [f32]) {
-        update_single(moves, gradients, curvatures, |step, _, mean| {
-            let (numerator, denominator) = exp_m1_fraction(step);
-            mean * (numerator / denominator)
+        Growth::update(moves, gradients, curvatures, |growth, _, mean| {
+            mean * (growth.excess / growth.below)
         });
     }
 

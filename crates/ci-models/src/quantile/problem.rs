@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ci_linalg::vector::{add, add_scaled, dot, norm, vectorized};
+use ci_linalg::vector::{add, add_scaled, dot, norm, sum, vectorized};
 use ci_linalg::{BLOCK_ROWS, Columns, blocks, fill_and_sum};
 
 use super::basis::Basis;
@@ -155,7 +155,7 @@ impl<'a> Problem<'a> {
         let (residuals, (gradient, objective)) =
             fill_and_sum(self.z.rows(), part, |a, b| (add(a.0, b.0), a.1 + b.1));
         let Self { loss, z, squared_norms, weights, .. } = self;
-        let flat = 1e-12 * weights.iter().sum::<f64>();
+        let flat = 1e-12 * sum(weights.iter().copied());
         let local = Local { loss, z, weights, squared_norms, residuals, gradient, flat };
         Station { point, basis, local, objective: objective + 0.0 }
     }

@@ -80,7 +80,7 @@ fn converge(
 /// some row has moved far without being well beyond doubt both before and after.
 fn stays_finite(fit: &Fit, baseline: &Baseline, change: &[f64]) -> bool {
     let data = fit.data();
-    if fit.loss.is_least_squares() || data.longest_row * norm(change) <= FAR {
+    if fit.loss.is_least_squares() || data.whitened.longest_row() * norm(change) <= FAR {
         return true;
     }
     let moves = data.z().times(change);

@@ -19,7 +19,7 @@ impl Model for Firth {
     type Fit = Fit;
 
     fn fit_to(&self, data: &Arc<Dataset>) -> Result<Fit> {
-        Fit::new(data, Arc::new(Logistic), true)
+        Fit::new(data, Logistic, true)
     }
 }
 

@@ -13,13 +13,14 @@ mod separation;
 use std::sync::{Arc, OnceLock};
 
 use ci_linalg::Cholesky;
-use ci_linalg::vector::{add_scaled, dot};
+use ci_linalg::vector::{add_scaled, dot, first};
 
 pub use self::firth::Firth;
 use self::gradients::Baseline;
 use self::newton::{Search, minimize};
 use self::objective::Objective;
 pub(crate) use self::optimum::restore;
+use crate::dataset::size_of_rows;
 use crate::{
     Dataset, Error, Estimator, Input, Linearization, Model, Multipliers, Result, SmoothLoss,
     Solution,
@@ -56,15 +57,15 @@ impl<L: SmoothLoss + Clone + 'static> Model for L {
     type Fit = Fit;
 
     fn fit_to(&self, data: &Arc<Dataset>) -> Result<Fit> {
-        Fit::new(data, Arc::new(self.clone()), false)
+        Fit::new(data, self.clone(), false)
     }
 }
 
 impl Fit {
-    fn new(data: &Arc<Dataset>, loss: Arc<dyn SmoothLoss>, firth: bool) -> Result<Self> {
-        let events = check_response(data, &*loss)?;
+    fn new(data: &Arc<Dataset>, loss: impl SmoothLoss + 'static, firth: bool) -> Result<Self> {
+        let events = check_response(data, &loss)?;
         let all =
-            Objective { data, loss: &*loss, weights: data.weights(), rank: data.rank(), firth };
+            Objective { data, loss: &loss, weights: data.weights(), rank: data.rank(), firth };
         let optimum::Optimum { point, mut solution, overlap, rank } = optimum::cold(&all)?;
         if loss.is_least_squares() {
             optimum::polish(data, &mut solution);
@@ -74,7 +75,7 @@ impl Fit {
         linearization.events = events;
 
         Ok(Self {
-            loss,
+            loss: Arc::new(loss),
             firth,
             point,
             solution,
@@ -177,24 +178,22 @@ impl Fit {
 }
 
 /// Checks that the loss allows the response, and counts the events if it has such.
-fn check_response(data: &Dataset, loss: &dyn SmoothLoss) -> Result<Option<f64>> {
-    let (mut above, mut below, mut example) = (0.0, 0.0, 0.0);
-    for (row, &value) in data.y().iter().enumerate() {
-        if let Some(expected) = loss.rejects(value) {
-            return Err(Error::Value { input: Input::Response, row, value, expected });
-        }
-        if data.weights()[row] > 0.0 {
-            let (side, count) = (loss.escape(value), data.counts().map_or(1.0, |k| k[row]));
-            above += count * side.max(0.0);
-            below -= count * side.min(0.0);
-            example = value;
-        }
+fn check_response(data: &Dataset, loss: &impl SmoothLoss) -> Result<Option<f64>> {
+    let (y, weights) = (data.y(), data.weights());
+    if let Some((row, expected)) = loss.first_rejected(y) {
+        return Err(Error::Value { input: Input::Response, row, value: y[row], expected });
     }
-    let commoner = f64::max(above, below);
-    if commoner == data.size() {
-        return Err(Error::OneClass(example));
+    if loss.is_least_squares() {
+        return Ok(None);
     }
-    Ok((commoner > 0.0).then_some(data.size() - commoner))
+    let off_side = |side: f64| {
+        size_of_rows(weights, data.counts(), y.iter().map(move |&y| loss.escape(y) != side))
+    };
+    let rarer = off_side(1.0).min(off_side(-1.0));
+    if rarer == 0.0 {
+        return Err(Error::OneClass(y[first(weights, |w| w > 0.0).expect("some row has weight")]));
+    }
+    Ok((rarer < data.size()).then_some(rarer))
 }
 
 impl Estimator for Fit {

@@ -41,7 +41,7 @@ pub(super) fn minimize(
         }
         let step = newton_step(&here, search);
         let decrement = -dot(&here.gradient, &step);
-        let movement = objective.data.longest_row * norm(&step);
+        let movement = objective.data.whitened.longest_row() * norm(&step);
         if !movement.is_finite() {
             return None;
         }

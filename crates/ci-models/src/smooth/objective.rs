@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use ci_linalg::faer::Mat;
 use ci_linalg::vector::{add, dot, update};
-use ci_linalg::{BLOCK_ROWS, Cholesky, Columns, Gram, blocks, fill_rows, sum_over_rows, task_rows};
-use rayon::prelude::*;
+use ci_linalg::{
+    BLOCK_ROWS, Cholesky, Columns, Gram, blocks, fill_rows, sum_over_rows, task_rows,
+    write_stretches,
+};
 
 use super::firth;
 use crate::{Dataset, Linearization, SmoothLoss};
@@ -59,7 +61,7 @@ impl Objective<'_> {
 
     /// The expansion of the loss without any penalty, in one pass over the rows.
     pub fn expand_loss(&self, point: &[f64]) -> Expansion {
-        let z = self.data.z();
+        let (z, known) = (self.data.z(), self.known_hessian());
         let part = |rows| {
             let (mut gradient, mut gram) = (vec![0.0; z.columns()], Gram::new(z.columns()));
             let mut scratch = [[0.0; BLOCK_ROWS]; 3];
@@ -69,13 +71,28 @@ impl Objective<'_> {
                 self.data.predictor(point, &rows, eta);
                 self.derivatives(&rows, eta, scores, curvatures);
                 z.add_rows(rows.start, scores, &mut gradient);
-                gram.add(z.block(&rows), curvatures);
+                if known.is_none() {
+                    gram.add(z.block(&rows), curvatures);
+                }
             }
             (gradient, gram)
         };
         let (gradient, gram) =
             sum_over_rows(z.rows(), part, |a, b| (add(a.0, b.0), a.1.merge(b.1)));
-        Expansion::new(gradient, &gram.finish(), self.rank)
+        Expansion::new(gradient, &known.unwrap_or_else(|| gram.finish()), self.rank)
+    }
+
+    /// Whitening has already made it diagonal for least squares with the data's own weights.
+    fn known_hessian(&self) -> Option<Mat<f64>> {
+        let Self { data, loss, weights, .. } = self;
+        let is_known = loss.is_least_squares()
+            && std::ptr::eq(*weights, data.weights())
+            && data.whitened.is_exact();
+        is_known.then(|| {
+            let mut curvature = [0.0];
+            loss.curvature(&[0.0], &mut curvature);
+            Mat::<f64>::identity(data.rank(), data.rank()) * (curvature[0] * data.total_weight)
+        })
     }
 
     pub fn expand(&self, point: &[f64]) -> Expansion {
@@ -96,28 +113,29 @@ impl Objective<'_> {
     /// objective's own, for the result to share.
     pub fn linearize(&self, data: &Arc<Dataset>, point: &[f64]) -> (Linearization, Cholesky, f64) {
         let (z, mut derivatives) = (data.z(), Columns::zeros(data.rows(), 2));
-        let step = task_rows(data.rows());
-        let mut columns = derivatives.columns_mut();
-        let [scores, curvatures] =
-            [(); 2].map(|()| columns.next().expect("there are two").par_chunks_mut(step));
-        let part = |(task, (scores, curvatures)): (usize, (&mut [f64], &mut [f64]))| {
-            let (mut gram, mut loss, mut values) = (Gram::new(z.columns()), 0.0, [0.0; BLOCK_ROWS]);
-            let outs = scores.chunks_mut(BLOCK_ROWS).zip(curvatures.chunks_mut(BLOCK_ROWS));
-            for (rows, (scores, curvatures)) in blocks(task * step..data.rows()).zip(outs) {
-                let values = &mut values[..rows.len()];
-                data.predictor(point, &rows, values);
-                self.derivatives(&rows, values, scores, curvatures);
-                self.loss.value(&data.y()[rows.clone()], values);
-                loss += dot(values, &self.weights[rows.clone()]);
-                gram.add(z.block(&rows), curvatures);
-            }
-            (gram, loss)
-        };
-        let parts: Vec<(Gram, f64)> = scores.zip(curvatures).enumerate().map(part).collect();
-        drop(columns);
+        let known = self.known_hessian();
+        let parts =
+            write_stretches(derivatives.columns_mut(), task_rows(data.rows()), |rows, out| {
+                let [scores, curvatures] = out else { unreachable!("there are two columns") };
+                let (mut gram, mut loss, mut values) =
+                    (Gram::new(z.columns()), 0.0, [0.0; BLOCK_ROWS]);
+                let outs = scores.chunks_mut(BLOCK_ROWS).zip(curvatures.chunks_mut(BLOCK_ROWS));
+                for (rows, (scores, curvatures)) in blocks(rows).zip(outs) {
+                    let values = &mut values[..rows.len()];
+                    data.predictor(point, &rows, values);
+                    self.derivatives(&rows, values, scores, curvatures);
+                    self.loss.value(&data.y()[rows.clone()], values);
+                    loss += dot(values, &self.weights[rows.clone()]);
+                    if known.is_none() {
+                        gram.add(z.block(&rows), curvatures);
+                    }
+                }
+                (gram, loss)
+            });
         let (gram, loss) =
             parts.into_iter().reduce(|a, b| (a.0.merge(b.0), a.1 + b.1)).expect("there are rows");
-        let hessian = Cholesky::with_rank(gram.finish().as_ref(), self.rank);
+        let hessian =
+            Cholesky::with_rank(known.unwrap_or_else(|| gram.finish()).as_ref(), self.rank);
         let mut linearization = Linearization::new(data, derivatives, &hessian);
         linearization.least_squares = self.loss.is_least_squares();
         (linearization, hessian, loss)

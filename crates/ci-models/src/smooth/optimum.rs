@@ -1,12 +1,18 @@
 //! The optimum for any weights, including those that lose or separate some terms.
 
+use ci_linalg::BLOCK_ROWS;
 use ci_linalg::vector::{add_scaled, dot, exact_residuals};
 
 use super::newton::{Search, minimize};
 use super::objective::Objective;
 use super::separation::{remove_separated, signed_rays};
 use crate::dataset::weighted_mean;
-use crate::{Dataset, Error, Result, Solution};
+use crate::{Dataset, Error, Observations, Result, Solution};
+
+/// A sample has one row in this many, in runs, and at least so many for each term.
+const SAMPLED: usize = 16;
+const RUN: usize = 16;
+const SAMPLE_PER_TERM: usize = 100;
 
 pub(super) struct Optimum {
     /// The whitened coefficients that are best for the rows that are not separated.
@@ -20,11 +26,34 @@ pub(super) struct Optimum {
 /// Minimises from a start that uses only rows with weight, so that a left-out row cannot leak in.
 pub(super) fn cold(objective: &Objective<'_>) -> Result<Optimum> {
     // One step solves least squares from anywhere, so a guess would only cost a pass.
-    let start = (!objective.loss.is_least_squares()).then(|| guess(objective));
-    match ordinary(objective, start.as_ref().unwrap_or(&vec![0.0; objective.data.rank()])) {
-        Some(optimum) => Ok(optimum),
-        None => degenerate(objective, &start.unwrap_or_else(|| guess(objective))),
+    let near = match objective.loss.is_least_squares() {
+        true => Some(vec![0.0; objective.data.rank()]),
+        false => optimum_of_sample(objective),
+    };
+    if let Some(optimum) = near.and_then(|start| ordinary(objective, &start)) {
+        return Ok(optimum);
     }
+    let start = guess(objective);
+    let found = (!objective.loss.is_least_squares()).then(|| ordinary(objective, &start));
+    found.flatten().map_or_else(|| degenerate(objective, &start), Ok)
+}
+
+/// If rows are many, the optimum for a few of them, which spares two or three steps on them all.
+fn optimum_of_sample(objective: &Objective<'_>) -> Option<Vec<f64>> {
+    let Objective { data, weights, rank, .. } = *objective;
+    if data.rows() < SAMPLED * (SAMPLE_PER_TERM * rank).max(BLOCK_ROWS) {
+        return None;
+    }
+    // Short runs are read as quickly as one long one, and still cover sorted rows.
+    let runs = (0..data.rows()).step_by(SAMPLED * RUN);
+    let rows: Vec<usize> = runs.flat_map(|first| first..data.rows().min(first + RUN)).collect();
+    let pick = |values: &[f64]| rows.iter().map(|&i| values[i]).collect::<Vec<_>>();
+    let (y, weights, offset) = (pick(data.y()), pick(weights), data.offset.as_deref().map(pick));
+    let sample = Observations::owning(data.z().gather(&rows), &y).weights(&weights[..]);
+    let data = &sample.offset(offset.as_deref()).prepare().ok().filter(|d| d.rank() == rank)?;
+    let part = Objective { data, weights: data.weights(), firth: false, ..*objective };
+    let start = optimum_of_sample(&part).unwrap_or_else(|| guess(&part));
+    Some(ordinary(&part, &start)?.solution.values().to_vec())
 }
 
 fn guess(&Objective { data, loss, weights, .. }: &Objective<'_>) -> Vec<f64> {

@@ -82,7 +82,8 @@ impl Pockets {
             |value: &dyn Fn(usize) -> f64| rows.iter().map(|&i| value(i)).collect::<Vec<_>>();
         let (x, y, weights) =
             (multiply(z.view(), null.view()), pick(&|i| data.y()[i]), pick(&|i| data.weights()[i]));
-        let small = Observations::new(x.view(), &y).whiten(weights, rows.len() as f64).ok()?;
+        let small =
+            Observations::new(x.view(), &y).whiten(weights.into(), rows.len() as f64).ok()?;
         let start = add(z.times(&fit.point), pick(&|i| data.offset_at(i)));
         let directions = multiply(null.view(), small.transform().view());
         (small.rank() == null.columns()).then_some(Self { rows, z, directions, small, start })
@@ -99,7 +100,7 @@ impl Pockets {
     /// Finds which of the rows a replicate loses or separates, which no other direction affects.
     pub fn open(&self, fit: &Fit, multipliers: &Multipliers) -> Option<Pocket> {
         let mut data = self.small.clone();
-        data.offset = Some(self.start.clone());
+        data.offset = Some(self.start.clone().into());
         let weights: Vec<f64> =
             self.rows.iter().zip(data.weights()).map(|(&i, w)| w * multipliers.get(i)).collect();
         let all = Objective {
@@ -121,7 +122,7 @@ impl Pockets {
     /// Minimises along the rare directions once the coefficients have moved by `change`, and gives
     /// the gradient of those rows.
     pub fn settle(&self, fit: &Fit, pocket: &mut Pocket, change: &[f64]) -> Option<Vec<f64>> {
-        pocket.data.offset = Some(add(self.z.times(change), self.start.clone()));
+        pocket.data.offset = Some(add(self.z.times(change), self.start.clone()).into());
         let Pocket { data, weights, rank, point } = pocket;
         let objective = Objective { data, loss: &*fit.loss, weights, rank: *rank, firth: false };
         *point = minimize(&objective, std::mem::take(point), Search::Assured)?;

@@ -44,8 +44,9 @@ impl Check {
             return Figure::new("Calibration on held-out rows", vec![panel]);
         }
         let panel = |record: &BandRecord| {
-            let mut rows: Vec<(f64, &HeldOut)> =
-                thinned(&self.places.0).copied().zip(thinned(&record.held_out)).collect();
+            let mut rows: Vec<(f64, &HeldOut)> = thinned(record.held_out.len())
+                .map(|i| (self.places.0[i], &record.held_out[i]))
+                .collect();
             rows.sort_by(|a, b| a.0.total_cmp(&b.0));
             let points = |is_held| {
                 Mark::points(

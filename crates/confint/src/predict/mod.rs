@@ -1,17 +1,31 @@
 //! Intervals for new rows.
 
-use ci_data::Table;
+mod report;
+
+use ci_data::{Column, Kind, Rows, Table};
 use ci_inference::Level;
 use ci_inference::band::Bounds;
 use ci_linalg::Columns;
-use ci_report::{Colour, Figure, Mark, Page, Panel, count, percent};
-use polars::prelude::DataFrame;
-use rayon::prelude::*;
+use ci_linalg::vector::{sum, update};
+use ci_report::count;
 use serde::Serialize;
 
-use crate::output::{column, extended, frame_of, shown, thinned};
+use crate::output::{extended, thinned};
+use crate::records::Cells;
 use crate::saved::{Contents, SavedMethod, most_central};
-use crate::{Band, Error, Kept, Method, ModelKind, Report, Result, SavedModel};
+use crate::{Band, Error, Kept, Method, ModelKind, Records, Result, SavedModel};
+
+/// Rows are predicted in stretches whose design has about this many values, and so stays in cache.
+const STRETCH_VALUES: usize = 1 << 15;
+
+// The places of the columns of numbers. The quantiles come last.
+const PREDICTION: usize = 0;
+const MEAN_LOWER: usize = 1;
+const MEAN_UPPER: usize = 2;
+const LOWER: usize = 3;
+const UPPER: usize = 4;
+const EXTRAPOLATED: usize = 5;
+const QUANTILES: usize = 6;
 
 const FIELDS: [&str; 8] = [
     "row",
@@ -54,11 +68,14 @@ pub struct Predictions {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub quantiles: Vec<f64>,
     /// The rows, in order.
-    pub predictions: Vec<Prediction>,
+    pub predictions: Records<Prediction>,
     /// What was done, and what to beware of.
     pub notes: Vec<String>,
     #[serde(skip)]
     response: String,
+    /// The response in each row of the figure, if the new rows have it.
+    #[serde(skip)]
+    actuals: Vec<Option<f64>>,
 }
 
 /// One row's prediction, in the response's own units. A row with a missing value has only `None`.
@@ -89,8 +106,23 @@ pub struct Prediction {
     /// Every quantile of a quantile model, in order and never crossing.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub quantiles: Vec<Option<f64>>,
-    #[serde(skip)]
-    actual: Option<f64>,
+}
+
+impl Prediction {
+    fn at(cells: &Cells, row: usize) -> Self {
+        let value = |column| cells.value(column, row);
+        Self {
+            row: row + 1,
+            kept: cells.kept(row),
+            prediction: value(PREDICTION),
+            mean_lower: value(MEAN_LOWER),
+            mean_upper: value(MEAN_UPPER),
+            lower: value(LOWER),
+            upper: value(UPPER),
+            extrapolated: value(EXTRAPOLATED).map(|flag| flag != 0.0),
+            quantiles: (QUANTILES..cells.numbers.len()).map(value).collect(),
+        }
+    }
 }
 
 impl SavedModel {
@@ -114,49 +146,17 @@ impl SavedModel {
         }
         let band = model.bands.as_ref().map(|_| options.band.unwrap_or_default());
         let rows = model.design.bind(&table)?;
-        let (x, offsets) = (model.design.matrix(&rows)?, model.design.offset(&rows)?);
-        let offset =
-            |i: usize| offsets.as_ref().map_or(0.0, |offsets| offsets[i] / model.scaling.deviation);
-        let mean = |i: usize, eta: f64| model.scaling.undo(model.kind.loss().mean(eta + offset(i)));
-        let centres: Vec<_> =
-            model.coefficients.iter().map(|solution| solution.estimates(x.view())).collect();
-        let means = model.mean_bounds(saved, &x, options.level)?;
-        let bands = model
-            .bands
-            .as_ref()
-            .zip(band)
-            .map(|(bands, band)| bands.bounds(band, &x, offset, options.level))
-            .transpose()?;
-
-        let actuals = table.numbers(&model.response).ok();
-        let (central, outside) = (most_central(&model.quantiles), model.design.extrapolated(&rows));
-        let mut places = vec![None; table.height()];
-        rows.numbers().iter().enumerate().for_each(|(i, row)| places[row - 1] = Some(i));
-        let of_row = |(row, kept): (usize, Kept)| {
-            let actual =
-                actuals.as_ref().map(|actuals| actuals[row]).filter(|actual| !actual.is_nan());
-            let quantiles = vec![None; model.quantiles.len()];
-            let mut out =
-                Prediction { row: row + 1, kept, quantiles, actual, ..Prediction::default() };
-            let Some(i) = places[row] else { return out };
-            let at = |q: usize| centres[q][i].limit().map(|eta| mean(i, eta));
-            out.quantiles.iter_mut().enumerate().for_each(|(q, value)| *value = at(q));
-            out.quantiles.sort_by(|a, b| a.partial_cmp(b).expect("predictions are not NaN"));
-            out.prediction = out.quantiles.get(central).copied().unwrap_or_else(|| at(0));
-            // Uncrossing may have moved the prediction, and its interval must still hold it.
-            let moved =
-                out.prediction.filter(|_| out.prediction != at(central)).unwrap_or(f64::NAN);
-            (out.mean_lower, out.mean_upper) =
-                means[i].map(|(a, b)| (mean(i, a).min(moved), mean(i, b).max(moved))).unzip();
-            (out.lower, out.upper) = bands
-                .as_ref()
-                .map(|all| (model.scaling.undo(all[i].0), model.scaling.undo(all[i].1)))
-                .unzip();
-            out.extrapolated = Some(outside[i]);
-            out
+        let mut cells = Cells::keeping(&table, &options.keep, &FIELDS)?;
+        let step = (STRETCH_VALUES / model.coefficients[0].values().len().max(1)).max(256);
+        cells.fill(&rows, (step, QUANTILES + model.quantiles.len()), |rows, out| {
+            model.write_predictions(rows, (saved, band), options.level, out)
+        })?;
+        let actuals = match table.column(&model.response, Kind::Numbers) {
+            Ok(Column::Numbers(all)) => {
+                thinned(all.len()).map(|i| Some(all[i]).filter(|y| !y.is_nan())).collect()
+            }
+            _ => Vec::new(),
         };
-        let kept = Kept::of(&table, &options.keep, &FIELDS)?;
-        let predictions: Vec<Prediction> = kept.into_par_iter().enumerate().map(of_row).collect();
         let method = saved.map_or(Method::None, |saved| saved.method);
         Ok(Predictions {
             model: model.kind,
@@ -165,8 +165,9 @@ impl SavedModel {
             method,
             band,
             quantiles: model.quantiles.clone(),
-            notes: notes(model, method, band, &predictions),
-            predictions,
+            notes: notes(model, method, band, &cells),
+            predictions: Records::new(cells, Prediction::at),
+            actuals,
             response: model.response.clone(),
         })
     }
@@ -185,6 +186,67 @@ impl Contents {
             (_, None) => Err(Error::Unsuited(format!("the model was saved with {}, not {method}; pick one of those, or fit it again", names.join(" and ")))),
             (_, saved) => Ok(saved),
         }
+    }
+
+    fn write_predictions(
+        &self,
+        rows: &Rows,
+        (saved, band): (Option<&SavedMethod>, Option<Band>),
+        level: Level,
+        out: &mut [&mut [f64]],
+    ) -> Result<()> {
+        let [prediction, mean_lower, mean_upper, lower, upper, extrapolated, quantiles @ ..] = out
+        else {
+            unreachable!("there is a column for each field")
+        };
+        let (x, mut offsets) = (self.design.matrix(rows)?, self.design.offset(rows)?);
+        offsets.iter_mut().flatten().for_each(|offset| *offset /= self.scaling.deviation);
+        let to_means = |etas: &mut [f64]| {
+            let loss = self.kind.loss();
+            offsets.iter().for_each(|offsets| update(etas, offsets, |eta, offset| eta + offset));
+            if !loss.is_least_squares() {
+                etas.iter_mut().for_each(|eta| *eta = loss.mean(*eta));
+            }
+            etas.iter_mut().for_each(|mean| *mean = self.scaling.undo(*mean));
+        };
+        let write_centres = |fit: usize, out: &mut [f64]| {
+            let etas = self.coefficients[fit].estimates(x.view());
+            update(out, &etas, |_, eta| eta.limit().unwrap_or(f64::NAN));
+            to_means(out);
+        };
+        let central = most_central(&self.quantiles);
+        write_centres(central, prediction);
+        for (i, bounds) in self.mean_bounds(saved, &x, level)?.into_iter().enumerate() {
+            (mean_lower[i], mean_upper[i]) = bounds.unwrap_or((f64::NAN, f64::NAN));
+        }
+        to_means(mean_lower);
+        to_means(mean_upper);
+
+        quantiles.iter_mut().enumerate().for_each(|(fit, out)| write_centres(fit, out));
+        let mut sorted = vec![0.0; quantiles.len()];
+        for i in 0..if quantiles.len() > 1 { rows.len() } else { 0 } {
+            sorted.iter_mut().zip(&*quantiles).for_each(|(value, column)| *value = column[i]);
+            sorted.sort_unstable_by(f64::total_cmp);
+            quantiles.iter_mut().zip(&sorted).for_each(|(column, value)| column[i] = *value);
+            // Uncrossing may have moved the prediction, and its interval must still hold it.
+            if sorted[central] != prediction[i] && !mean_lower[i].is_nan() {
+                mean_lower[i] = mean_lower[i].min(sorted[central]);
+                mean_upper[i] = mean_upper[i].max(sorted[central]);
+            }
+            prediction[i] = sorted[central];
+        }
+
+        if let Some((bands, band)) = self.bands.as_ref().zip(band) {
+            let offset = |i: usize| offsets.as_ref().map_or(0.0, |offsets| offsets[i]);
+            let bounds = bands.bounds(band, &x, offset, level)?;
+            update(lower, &bounds, |_, bounds| self.scaling.undo(bounds.0));
+            update(upper, &bounds, |_, bounds| self.scaling.undo(bounds.1));
+        } else {
+            lower.fill(f64::NAN);
+            upper.fill(f64::NAN);
+        }
+        update(extrapolated, &self.design.extrapolated(rows), |_, is_outside| is_outside.into());
+        Ok(())
     }
 
     /// Bounds on the linear predictor, except in rows that lean on a term with too few rows.
@@ -210,7 +272,7 @@ impl Contents {
     }
 }
 
-fn notes(model: &Contents, method: Method, band: Option<Band>, rows: &[Prediction]) -> Vec<String> {
+fn notes(model: &Contents, method: Method, band: Option<Band>, cells: &Cells) -> Vec<String> {
     let centre = match (&model.event, model.kind) {
         (Some(event), _) => format!("probability of {event}"),
         (_, ModelKind::Logistic) => format!("probability of {}", model.response),
@@ -221,12 +283,15 @@ fn notes(model: &Contents, method: Method, band: Option<Band>, rows: &[Predictio
         ),
         _ => format!("mean of {}", model.response),
     };
-    let counted = |applies: &dyn Fn(&Prediction) -> bool, what: &str| {
-        let number = rows.iter().filter(|row| applies(row)).count();
-        (number > 0).then(|| format!("{}: {what}.", count(number, "row")))
-    };
-    let is_unbounded = |row: &Prediction| {
-        method != Method::None && row.extrapolated.is_some() && row.mean_lower.is_none()
+    fn rows_where(values: &[f64], applies: impl Fn(f64) -> bool) -> usize {
+        sum(values.iter().map(|&value| applies(value).into())) as usize
+    }
+    let counted =
+        |rows: usize, what| (rows > 0).then(|| format!("{}: {what}.", count(rows, "row")));
+    let incomplete = rows_where(&cells.numbers[EXTRAPOLATED], f64::is_nan);
+    let unbounded = match method {
+        Method::None => 0,
+        _ => rows_where(&cells.numbers[MEAN_LOWER], f64::is_nan) - incomplete,
     };
     let notes = [
         Some(format!(
@@ -235,95 +300,19 @@ fn notes(model: &Contents, method: Method, band: Option<Band>, rows: &[Predictio
         band.map(|band| {
             format!("lower and upper say where a new observation falls (band: {band}).")
         }),
-        counted(&|row| row.extrapolated.is_none(), "a value is missing, so there is no prediction"),
+        counted(incomplete, "a value is missing, so there is no prediction"),
         counted(
-            &|row| row.extrapolated == Some(true),
+            rows_where(&cells.numbers[EXTRAPOLATED], |flag| flag == 1.0),
             "outside the range of the training rows, where no interval is assured",
         ),
         counted(
-            &is_unbounded,
+            unbounded,
             "no interval for the mean, which leans on a term that is separated or has too few rows for this method",
         ),
         counted(
-            &|row| row.upper == Some(f64::INFINITY),
+            rows_where(&cells.numbers[UPPER], |upper| upper == f64::INFINITY),
             "the band is infinite, since there were too few training rows for this level",
         ),
     ];
     notes.into_iter().flatten().collect()
-}
-
-impl Predictions {
-    /// The bands against the predictions, with the response if the new rows have it.
-    pub fn figure(&self) -> Figure {
-        let mut rows: Vec<&Prediction> =
-            thinned(&self.predictions).filter(|row| row.prediction.is_some()).collect();
-        rows.sort_by(|a, b| {
-            a.prediction.partial_cmp(&b.prediction).expect("predictions are not NaN")
-        });
-        let ranked = || (1..).map(f64::from).zip(&rows);
-        let level = percent(self.level);
-        let outside = ranked().filter(|(_, row)| row.extrapolated == Some(true));
-        let panel =
-            Panel::new("", "rows, from the lowest prediction to the highest", &self.response)
-                .with(
-                    Mark::band(ranked().filter_map(|(k, row)| Some((k, row.lower?, row.upper?))))
-                        .named(format!("{level} band for a new observation")),
-                )
-                .with(
-                    Mark::whiskers(
-                        ranked().filter_map(|(k, row)| Some((k, row.mean_lower?, row.mean_upper?))),
-                    )
-                    .colour(Colour::series(2))
-                    .named(format!("{level} interval for the true value")),
-                )
-                .with(
-                    Mark::points(ranked().filter_map(|(k, row)| Some((k, row.actual?))))
-                        .colour(Colour::GREY)
-                        .named("actual"),
-                )
-                .with(
-                    Mark::line(ranked().filter_map(|(k, row)| Some((k, row.prediction?))))
-                        .colour(Colour::BLACK)
-                        .named("prediction"),
-                )
-                .with(
-                    Mark::points(outside.filter_map(|(k, row)| Some((k, row.prediction?))))
-                        .colour(Colour::series(1))
-                        .named("outside the training range"),
-                );
-        Figure::new("Predictions and their bands", vec![panel])
-    }
-}
-
-impl Report for Predictions {
-    fn frame(&self) -> DataFrame {
-        let rows = &self.predictions;
-        let quantile = |(q, tau): (usize, &f64)| {
-            column(&format!("quantile_{tau}"), rows, |row| row.quantiles[q])
-        };
-        let own = [
-            column("prediction", rows, |row| row.prediction),
-            column("mean_lower", rows, |row| row.mean_lower),
-            column("mean_upper", rows, |row| row.mean_upper),
-            column("lower", rows, |row| row.lower),
-            column("upper", rows, |row| row.upper),
-            column("extrapolated", rows, |row| row.extrapolated),
-        ];
-        let start = [column("row", rows, |row| row.row as u64)]
-            .into_iter()
-            .chain(Kept::columns(rows, |row| &row.kept));
-        frame_of(start.chain(own).chain(self.quantiles.iter().enumerate().map(quantile)))
-    }
-
-    fn page(&self) -> Page {
-        let table = shown(&format!("With {} intervals", percent(self.level)), &self.frame());
-        Page::new(format!("Predictions: {}", self.formula))
-            .figure(self.figure())
-            .table(table)
-            .notes(&self.notes)
-    }
-
-    fn notes(&self) -> &[String] {
-        &self.notes
-    }
 }
