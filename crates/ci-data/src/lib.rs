@@ -40,7 +40,7 @@ pub use polars;
 pub use read::ReadOptions;
 pub use rows::Rows;
 pub use sample::{Roles, Sample};
-pub use table::Table;
+pub use table::{Table, series_of};
 
 /// The most levels of one factor.
 pub const MOST_LEVELS: usize = 1000;

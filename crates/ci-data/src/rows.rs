@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use ci_linalg::task_columns;
 use ci_linalg::vector::{first, range};
+use polars_buffer::Buffer;
 use rayon::prelude::*;
 
 use crate::formula::{Node, elementwise};
@@ -25,14 +26,22 @@ pub struct Rows {
 /// A column, with its range if it holds numbers and misses none. That one pass answers every check.
 #[derive(Debug)]
 pub(crate) struct Scanned {
-    column: Column,
-    range: Option<(f64, f64)>,
+    pub column: Column,
+    pub range: Option<(f64, f64)>,
+}
+
+impl Scanned {
+    pub fn of_numbers((values, range): (Buffer<f64>, (f64, f64))) -> Self {
+        Self { column: Column::Numbers(values), range: (!range.0.is_nan()).then_some(range) }
+    }
 }
 
 impl From<Column> for Scanned {
     fn from(column: Column) -> Self {
-        let range = if let Column::Numbers(values) = &column { Some(range(values)) } else { None };
-        Self { column, range: range.filter(|(low, _)| !low.is_nan()) }
+        match column {
+            Column::Numbers(values) => Self::of_numbers((values.clone(), range(&values))),
+            column => Self { column, range: None },
+        }
     }
 }
 

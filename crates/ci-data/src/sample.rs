@@ -25,6 +25,15 @@ pub struct Roles {
     pub cluster: Option<String>,
 }
 
+impl Roles {
+    /// The columns that it names.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        [&self.weights, &self.counts, &self.trials, &self.cluster]
+            .into_iter()
+            .flat_map(Option::as_deref)
+    }
+}
+
 /// A formula bound to the rows that it can use.
 #[derive(Clone, Debug)]
 pub struct Sample {
@@ -53,7 +62,7 @@ impl Sample {
         let response = formula.response()?;
         let amounts = [&roles.weights, &roles.counts, &roles.trials].map(Option::as_deref);
         let mut taken = response.expr.names();
-        taken.extend(amounts.into_iter().chain([roles.cluster.as_deref()]).flatten());
+        taken.extend(roles.names());
         let offsets = formula.terms(&[])?.offsets;
         taken.extend(offsets.iter().flat_map(|offset| offset.names()));
         let dot: Vec<&str> = all.into_iter().filter(|name| !taken.contains(name)).collect();
@@ -70,9 +79,9 @@ impl Sample {
             let is_in_formula = variables.iter().any(|v| v.expr.names().contains(&name));
             let is_cluster = roles.cluster.as_deref() == Some(name);
             let (kind, column) = if amounts.contains(&Some(name)) {
-                (Kind::Numbers, table.column(name, Kind::Numbers)?)
+                (Kind::Numbers, table.scanned(name, Kind::Numbers)?)
             } else if is_cluster && !is_in_formula {
-                (Kind::Labels, table.column(name, Kind::Labels)?)
+                table.labels(name)?
             } else {
                 let text = if is_cluster || on_the_left.contains(&name) {
                     Kind::Labels
@@ -82,9 +91,9 @@ impl Sample {
                 table.infer(name, text, variables.iter().any(|v| takes_as_text(v, name)))?
             };
             if formula.has_dot() && dot.contains(&name) && !on_the_right.contains(&name) {
-                check_not_a_counter(name, &column)?;
+                check_not_a_counter(name, &column.column)?;
             }
-            Ok(((name.to_string(), kind), (name.to_string(), column.into())))
+            Ok(((name.to_string(), kind), (name.to_string(), column)))
         };
         let read: Vec<Result<_>> =
             names.par_iter().with_min_len(table.task_columns()).map(read).collect();

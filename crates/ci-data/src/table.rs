@@ -1,13 +1,17 @@
 //! A data frame, with the rules for turning its cells into numbers and levels.
 
 use ci_linalg::task_columns;
-use ci_linalg::vector::first;
-use polars::prelude::{DataFrame, DataType, Float64Chunked, Series, StringChunked};
+use ci_linalg::vector::{first, range};
+use polars::prelude::{
+    ArrowDataType, DataFrame, DataType, Float64Chunked, IntoSeries, Series, StringChunked,
+};
+use polars_arrow::array::PrimitiveArray;
 use polars_buffer::Buffer;
 use rayon::prelude::*;
 
 use crate::error::suggestion;
 use crate::number::{boolean, is_missing};
+use crate::rows::Scanned;
 use crate::{BLANK, Column, Decimal, Error, Kind, Result, Rows};
 
 /// Named columns whose types are settled only when they are used, so that a column that no model
@@ -65,26 +69,27 @@ impl Table {
 
     /// A column's cells as they are written, for copying to output.
     pub fn cells(&self, name: &str) -> Result<Vec<Option<String>>> {
-        let text = text_of(name, self.series(name)?)?;
-        Ok(text.iter().map(|cell| cell.map(|cell| cell.trim().to_string())).collect())
+        let series = self.series(name)?;
+        let (text, is_float) = (text_of(name, series)?, series.dtype().is_float());
+        Ok(text.iter().map(|cell| Some(as_written(cell?, is_float).to_string())).collect())
     }
 
     /// A column as numbers, with NaN for missing ones.
     pub fn numbers(&self, name: &str) -> Result<Vec<f64>> {
-        Ok(self.parse(name)?.into_numbers(name)?.to_vec())
+        Ok(self.parse(name)?.into_numbers(name)?.0.to_vec())
     }
 
     /// A column read as `kind`.
     pub fn column(&self, name: &str, kind: Kind) -> Result<Column> {
         if kind == Kind::Numbers {
-            return self.parse(name)?.into_numbers(name).map(Column::Numbers);
+            return Ok(Column::Numbers(self.parse(name)?.into_numbers(name)?.0));
         }
         let series = self.series(name)?;
         let (text, is_float) = (text_of(name, series)?, series.dtype().is_float());
         let label = |cell| match Option::map_or(cell, "", str::trim) {
             cell if cell == "NA" || self.is_declared_missing(cell) => None,
             "" => (kind == Kind::Levels).then_some(BLANK),
-            cell if is_float => Some(cell.trim_end_matches(".0")).filter(|&cell| cell != "NaN"),
+            cell if is_float => Some(as_written(cell, true)).filter(|&cell| cell != "NaN"),
             cell => Some(cell),
         };
         Ok(Column::from_labels(text.iter().map(label)))
@@ -92,11 +97,29 @@ impl Table {
 
     /// The rows in which none of these columns, each read as its kind, is missing.
     pub fn complete_rows(&self, columns: &[(&str, Kind)]) -> Result<Rows> {
-        let read =
-            |&(name, kind): &(&str, Kind)| Ok((name.into(), self.column(name, kind)?.into()));
+        let read = |&(name, kind): &(&str, Kind)| Ok((name.into(), self.scanned(name, kind)?));
         let columns: Vec<Result<_>> =
             columns.par_iter().with_min_len(self.task_columns()).map(read).collect();
         Ok(Rows::complete(self.height(), columns.into_iter().collect::<Result<_>>()?).0)
+    }
+
+    pub(crate) fn scanned(&self, name: &str, kind: Kind) -> Result<Scanned> {
+        match kind {
+            Kind::Numbers => self.parse(name)?.into_numbers(name).map(Scanned::of_numbers),
+            _ => self.column(name, kind).map(Scanned::from),
+        }
+    }
+
+    /// A column that only tells groups apart. Numbers stay numbers if that loses no digit.
+    pub(crate) fn labels(&self, name: &str) -> Result<(Kind, Scanned)> {
+        let dtype = self.series(name)?.dtype();
+        let is_exact = |scanned: &Scanned| scanned.range.is_some_and(|(a, b)| (-a).max(b) < 1e15);
+        if (dtype.is_integer() || *dtype == DataType::Float64)
+            && let Some(numbers) = self.scanned(name, Kind::Numbers).ok().filter(is_exact)
+        {
+            return Ok((Kind::Numbers, numbers));
+        }
+        Ok((Kind::Labels, self.scanned(name, Kind::Labels)?))
     }
 
     /// The columns that are worth a thread. Text takes far longer to read than numbers do.
@@ -107,13 +130,13 @@ impl Table {
 
     /// A column as numbers if it is mostly numbers, and as `text` otherwise. If it `may_mix`
     /// numbers with other cells, it is then text and not an error.
-    pub(crate) fn infer(&self, name: &str, text: Kind, may_mix: bool) -> Result<(Kind, Column)> {
+    pub(crate) fn infer(&self, name: &str, text: Kind, may_mix: bool) -> Result<(Kind, Scanned)> {
         let parsed = self.parse(name)?;
         let numbers = || parsed.values.iter().filter(|value| !value.is_nan()).count();
         if parsed.others > 0 && (may_mix || parsed.others > numbers()) {
-            return Ok((text, self.column(name, text)?));
+            return Ok((text, self.scanned(name, text)?));
         }
-        Ok((Kind::Numbers, Column::Numbers(parsed.into_numbers(name)?)))
+        Ok((Kind::Numbers, Scanned::of_numbers(parsed.into_numbers(name)?)))
     }
 
     fn is_declared_missing(&self, cell: &str) -> bool {
@@ -179,7 +202,8 @@ struct Parsed {
 }
 
 impl Parsed {
-    fn into_numbers(self, name: &str) -> Result<Buffer<f64>> {
+    /// The values, and their range, which is NaN if any is missing.
+    fn into_numbers(self, name: &str) -> Result<(Buffer<f64>, (f64, f64))> {
         if let Some((row, cell)) = self.first {
             let problem = format!(
                 "which is not a number; mend the cell, declare it missing with --na, \
@@ -187,11 +211,20 @@ impl Parsed {
             );
             return Err(Error::cell(name, row + 1, format!("\"{cell}\""), &problem));
         }
-        match first(&self.values, f64::is_infinite) {
+        let (low, high) = range(&self.values);
+        let is_finite = low.is_finite() && high.is_finite();
+        match if is_finite { None } else { first(&self.values, f64::is_infinite) } {
             Some(row) => Err(Error::cell(name, row + 1, "infinite", "so mend or empty that cell")),
-            None => Ok(self.values),
+            None => Ok((self.values, (low, high))),
         }
     }
+}
+
+/// A frame's column in the memory of `values`, with nulls for NaN.
+pub fn series_of(name: &str, values: Buffer<f64>) -> Series {
+    let exists = first(&values, f64::is_nan).map(|_| values.iter().map(|v| !v.is_nan()).collect());
+    let array = PrimitiveArray::new(ArrowDataType::Float64, values, exists);
+    Float64Chunked::with_chunk(name.into(), array).into_series()
 }
 
 /// The values in one piece, with NaN for nulls.
@@ -207,6 +240,11 @@ fn contiguous(floats: &Float64Chunked) -> Buffer<f64> {
         }
     }
     values.into()
+}
+
+/// A whole number that was read as a float must not gain a decimal.
+fn as_written(cell: &str, is_float: bool) -> &str {
+    cell.strip_suffix(".0").filter(|_| is_float).unwrap_or(cell).trim()
 }
 
 fn text_of(name: &str, series: &Series) -> Result<StringChunked> {

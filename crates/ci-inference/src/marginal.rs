@@ -1,7 +1,9 @@
 //! Average marginal effects, as a target.
 
-use ci_linalg::Columns;
-use ci_linalg::vector::{add_scaled, dot};
+use std::ops::Range;
+
+use ci_linalg::vector::{add, add_scaled, dot, sum, update};
+use ci_linalg::{BLOCK_ROWS, Columns, blocks, fill_rows, sum_over_rows, task_columns};
 use ci_models::{Estimate, SmoothLoss, Solution};
 use rayon::prelude::*;
 
@@ -40,9 +42,10 @@ impl<'a> AverageEffect<'a> {
         shares: Vec<f64>,
     ) -> Self {
         let change = |before: &[f64], after: &[f64]| {
-            before.iter().zip(after).zip(&shares).map(|((b, a), share)| (a - b) * share).sum()
+            sum(before.iter().zip(after).zip(&shares).map(|((b, a), share)| (a - b) * share))
         };
-        let columns = (0..before.x.columns()).into_par_iter();
+        let columns =
+            (0..before.x.columns()).into_par_iter().with_min_len(task_columns(shares.len()));
         let gradient = columns.map(|j| change(before.x.column(j), after.x.column(j)));
         let linear = (gradient.collect(), change(&before.offset, &after.offset));
         Self {
@@ -70,17 +73,28 @@ impl<'a> AverageEffect<'a> {
 }
 
 impl Scenario {
-    fn predictors(&self, coefficients: &[f64]) -> Vec<f64> {
-        let mut eta = self.x.times(coefficients);
-        add_scaled(&mut eta, 1.0, &self.offset);
-        eta
+    /// Writes `of(y, linear predictor)` for `rows`, at a response of zero. Under a canonical link the
+    /// loss's gradient there is the mean, and its curvature is the mean's slope.
+    fn write(
+        &self,
+        coefficients: &[f64],
+        rows: &Range<usize>,
+        of: impl Fn(&[f64], &mut [f64]),
+        out: &mut [f64],
+    ) {
+        self.x.times_into(rows.start, coefficients, out);
+        add_scaled(out, 1.0, &self.offset[rows.clone()]);
+        of(&[0.0; BLOCK_ROWS][..out.len()], out);
     }
 
-    fn means(&self, loss: &dyn SmoothLoss, coefficients: &[f64]) -> Vec<f64> {
-        // Under a canonical link the mean is the gradient at a response of zero, which vectorises.
-        let mut means = self.predictors(coefficients);
-        loss.gradient(&vec![0.0; means.len()], &mut means);
-        means
+    fn write_means(
+        &self,
+        loss: &dyn SmoothLoss,
+        coefficients: &[f64],
+        rows: &Range<usize>,
+        out: &mut [f64],
+    ) {
+        self.write(coefficients, rows, |y, eta| loss.gradient(y, eta), out);
     }
 
     /// Each row's mean, and whether it is a limit under separation.
@@ -94,7 +108,9 @@ impl Scenario {
         solution
             .estimates(self.x.view())
             .into_iter()
-            .zip(self.means(loss, solution.values()))
+            .zip(fill_rows(self.x.rows(), |rows, out| {
+                self.write_means(loss, solution.values(), &rows, out)
+            }))
             .map(limit)
             .collect()
     }
@@ -102,27 +118,38 @@ impl Scenario {
 
 impl Target for AverageEffect<'_> {
     fn value(&self, coefficients: &[f64]) -> f64 {
-        match self.loss {
-            Some(loss) => {
-                let [before, mut after] =
-                    self.states.each_ref().map(|state| state.means(loss, coefficients));
-                add_scaled(&mut after, -1.0, &before);
-                dot(&after, &self.shares)
-            }
-            None => dot(&self.linear.0, coefficients) + self.linear.1,
-        }
+        let Some(loss) = self.loss else {
+            return dot(&self.linear.0, coefficients) + self.linear.1;
+        };
+        let part = |rows| {
+            let mut scratch = [[0.0; BLOCK_ROWS]; 2];
+            let of_block = |rows: Range<usize>| {
+                let [before, after] = scratch.each_mut().map(|means| &mut means[..rows.len()]);
+                self.states[0].write_means(loss, coefficients, &rows, before);
+                self.states[1].write_means(loss, coefficients, &rows, after);
+                add_scaled(after, -1.0, before);
+                dot(after, &self.shares[rows])
+            };
+            blocks(rows).map(of_block).sum::<f64>()
+        };
+        sum_over_rows(self.shares.len(), part, |a, b| a + b)
     }
 
     fn gradient(&self, coefficients: &[f64]) -> Vec<f64> {
         let Some(loss) = self.loss else { return self.linear.0.clone() };
-        let [before, mut after] = self.states.each_ref().map(|state| {
-            let mut slopes = state.predictors(coefficients);
-            loss.curvature(&vec![0.0; slopes.len()], &mut slopes);
-            slopes.iter_mut().zip(&self.shares).for_each(|(slope, share)| *slope *= share);
-            state.x.transpose_times(&slopes)
-        });
-        add_scaled(&mut after, -1.0, &before);
-        after
+        let part = |rows| {
+            let (mut gradient, mut slopes) = (vec![0.0; coefficients.len()], [0.0; BLOCK_ROWS]);
+            for rows in blocks(rows) {
+                let slopes = &mut slopes[..rows.len()];
+                for (state, sign) in self.states.iter().zip([-1.0, 1.0]) {
+                    state.write(coefficients, &rows, |y, eta| loss.curvature(y, eta), slopes);
+                    update(slopes, &self.shares[rows.clone()], |slope, share| sign * slope * share);
+                    state.x.add_rows(rows.start, slopes, &mut gradient);
+                }
+            }
+            gradient
+        };
+        sum_over_rows(self.shares.len(), part, add)
     }
 
     fn is_linear(&self) -> bool {

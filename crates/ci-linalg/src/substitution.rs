@@ -7,7 +7,7 @@ use crate::ahead::Ahead;
 use crate::arch::arch;
 
 /// A tile of this many columns, by `HEIGHT` registers of rows, stays in registers.
-const WIDTH: usize = 3;
+const WIDTH: usize = 2;
 const HEIGHT: usize = 4;
 const MOST_LANES: usize = 8;
 

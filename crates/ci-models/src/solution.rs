@@ -51,12 +51,13 @@ impl Estimate {
 }
 
 impl From<f64> for Estimate {
+    #[inline]
     fn from(value: f64) -> Self {
         match value {
+            _ if value.is_finite() => Self::Finite(value),
             f64::INFINITY => Self::PlusInfinity,
             f64::NEG_INFINITY => Self::MinusInfinity,
-            _ if value.is_nan() => Self::Lost,
-            _ => Self::Finite(value),
+            _ => Self::Lost,
         }
     }
 }
@@ -157,11 +158,11 @@ impl Solution {
 
     /// The linear predictor of each row of `x`. As in R, aliased columns count for nothing.
     pub fn estimates(&self, x: MatRef<'_, f64>) -> Vec<Estimate> {
-        self.predict(x)
-            .into_iter()
-            .enumerate()
-            .map(|(i, value)| self.at_row(value, x.row(i)))
-            .collect()
+        let values = self.predict(x).into_iter();
+        if self.is_determined() {
+            return values.map(Estimate::from).collect();
+        }
+        values.enumerate().map(|(i, value)| self.at_row(value, x.row(i))).collect()
     }
 
     /// The linear predictor of `row`, given its product with [`values`](Self::values).

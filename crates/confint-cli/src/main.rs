@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use confint::data::Formula;
 use confint::{
-    CalibrateOptions, Error, Options, PredictOptions, Predicted, ReadOptions, Report, Result,
-    SavedModel, Table,
+    CalibrateOptions, Error, Options, PredictOptions, Predicted, Report, Result, SavedModel, Table,
 };
 
-use crate::arguments::{Cli, Command, Common, Fit, Format};
+use crate::arguments::{Cli, Command, Common, Fit, Format, Model, Reading};
 use crate::progress::with_progress;
 
 /// It reuses freed memory and asks for huge pages, so reading a large file faults less often.
@@ -47,7 +47,10 @@ fn run(Cli { command, common }: Cli) -> Result<()> {
         Command::Predict(arguments) => {
             check_outputs(&[&arguments.model, &arguments.data], &[&arguments.report])?;
             let model = SavedModel::open(&arguments.model)?;
-            let data = Table::read(&arguments.data, &arguments.reading.into())?;
+            let wanted: Vec<&str> =
+                model.columns().chain(arguments.keep.iter().map(String::as_str)).collect();
+            let data =
+                Table::read_columns(&arguments.data, &arguments.reading.into(), Some(&wanted))?;
             let options = PredictOptions {
                 level: common.level,
                 method: arguments.method,
@@ -58,16 +61,13 @@ fn run(Cli { command, common }: Cli) -> Result<()> {
         }
         Command::Check(arguments::Check { model, folds, reading }) => {
             check_outputs(&[&model.data], &[&model.report])?;
-            let data = Table::read(&model.data, &reading.into())?;
+            let data = read(&model, &common, reading)?;
             let check = with_progress(model.options(&common), |options| {
                 confint::check(data, &model.formula, options, folds)
             })?;
             finish(&check, &common, &model.report, Vec::new())
         }
         Command::Calibrate(arguments) => {
-            let reading: ReadOptions = arguments.reading.into();
-            let (past, new) =
-                (Table::read(&arguments.past, &reading)?, Table::read(&arguments.new, &reading)?);
             let range = arguments
                 .lower
                 .zip(arguments.upper)
@@ -82,11 +82,14 @@ fn run(Cli { command, common }: Cli) -> Result<()> {
                 level: common.level,
                 keep: arguments.keep,
             };
+            let (reading, wanted) = (arguments.reading.into(), Vec::from_iter(options.columns()));
+            let read = |path| Table::read_columns(path, &reading, Some(&wanted));
+            let (past, new) = (read(&arguments.past)?, read(&arguments.new)?);
             finish(&confint::calibrate(past, new, &options)?, &common, &None, Vec::new())
         }
         Command::Influence(arguments::Influence { model, top, reading }) => {
             check_outputs(&[&model.data], &[&model.report])?;
-            let data = Table::read(&model.data, &reading.into())?;
+            let data = read(&model, &common, reading)?;
             let work = |options: &Options| {
                 confint::influence(
                     data,
@@ -115,7 +118,7 @@ fn fit(arguments: Fit, common: &Common) -> Result<()> {
     let options = arguments.options(common);
     let Fit { model, draws, save, reading, .. } = arguments;
     check_outputs(&[&model.data], &[&model.report, &draws, &save])?;
-    let (data, mut files) = (Table::read(&model.data, &reading.into())?, Vec::new());
+    let (data, mut files) = (read(&model, common, reading)?, Vec::new());
     let analysis = with_progress(options, |options| match &save {
         None => confint::fit(data, &model.formula, options),
         Some(path) => {
@@ -133,6 +136,14 @@ fn fit(arguments: Fit, common: &Common) -> Result<()> {
         files.push((path, analysis.draws_csv()));
     }
     finish(&analysis, common, &model.report, files)
+}
+
+/// Reads the columns that a model uses.
+fn read(model: &Model, common: &Common, reading: Reading) -> Result<Table> {
+    let (formula, roles) = (Formula::parse(&model.formula)?, model.options(common).roles);
+    let wanted =
+        formula.columns().map(|names| Vec::from_iter(names.into_iter().chain(roles.names())));
+    Ok(Table::read_columns(&model.data, &reading.into(), wanted.as_deref())?)
 }
 
 fn check_outputs(inputs: &[&Path], outputs: &[&Option<PathBuf>]) -> Result<()> {
@@ -153,7 +164,7 @@ fn finish<'a>(
     confint::write_files(&files)?;
     print(|out| match common.format {
         Format::Table => write!(out, "{}", result.page()),
-        Format::Csv => out.write_all(result.csv().as_bytes()),
+        Format::Csv => result.write_csv(out),
         Format::Json => serde_json::to_writer_pretty(&mut *out, result)
             .map_err(io::Error::from)
             .and_then(|()| writeln!(out)),

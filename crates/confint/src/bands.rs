@@ -1,12 +1,12 @@
 //! The four bands for new observations, fitted together.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use ci_data::Scaling;
 use ci_inference::band::{Bounds, Conformal, ConformalBand, NormalBand, uncrossed};
-use ci_inference::{Level, Linear, Model, Quantile, Units};
+use ci_inference::{Level, Linear, Model, Observations, Quantile, Units};
 use ci_linalg::Columns;
+use ci_linalg::vector::update;
 use ci_models::{Dataset, Predict, QuantileFit, Solution};
 use serde::{Deserialize, Serialize};
 
@@ -36,7 +36,7 @@ pub(crate) struct Bands {
 impl Bands {
     pub fn fit(
         model: ModelKind,
-        x: &Columns,
+        x: Columns,
         outcomes: &Outcomes,
         units: &Units,
         level: Level,
@@ -47,34 +47,32 @@ impl Bands {
             if of_counts { (y + 0.5).ln() } else { y - outcomes.offset_at(i) }
         };
         let offset_is_column = of_counts && outcomes.offset.is_some();
-        let x = &*extended(x, offset_is_column.into(), |i, _| outcomes.offset_at(i));
-        let outcomes = Outcomes {
-            y: outcomes.y.iter().enumerate().map(working).collect(),
-            offset: None,
-            ..outcomes.clone()
+        let x = extended(&x, outcomes.offset.as_deref().filter(|_| of_counts).as_slice(), |_, v| v)
+            .unwrap_or(x);
+        let y: Vec<f64> = outcomes.y.iter().enumerate().map(working).collect();
+        let fit_data = |x: &Columns| {
+            let rows = Observations::new(x.view(), &y).weights(outcomes.weights.as_deref());
+            rows.counts(outcomes.counts.as_deref()).prepare()
         };
-        let data = outcomes.dataset(x.clone())?;
-        let (mean, straight) = (Linear.fit_to(&data)?, pair(&data, level)?);
-        let quantile = straight.each_ref().map(|fit| fit.solution().clone());
-        let bends = Bends::learn(x, &outcomes, data.size());
         let folds = Conformal::cv_plus(FOLDS).units(units.clone()).seed(seed);
-        let normal = NormalBand::of(&mean)?;
-        let conformal = folds.around(&mean, x.view(), &outcomes.y)?;
-        // Each fit holds a copy of the design, so those that are done with go first.
-        let straight = bends.0.is_empty().then_some(straight);
-        drop((mean, data));
-        let bent = bends.added_to(x);
-        let fits = match straight {
-            Some(fits) => fits,
-            None => pair(&outcomes.dataset(Columns::clone(&bent))?, level)?,
+        // Each fit holds a copy of the design, so none is kept past its use.
+        let data = fit_data(&x)?;
+        let (normal, conformal) = {
+            let mean = Linear.fit_to(&data)?;
+            (NormalBand::of(&mean)?, folds.around(&mean, x.view(), &y)?)
         };
+        let (bends, straight) = (Bends::learn(&x, outcomes, data.size()), pair(data, level)?);
+        let quantile = straight.each_ref().map(|fit| fit.solution().clone());
+        let straight = bends.0.is_empty().then_some(straight);
+        let bent = bends.added_to(&x).unwrap_or(x);
+        let fits = straight.map_or_else(|| pair(fit_data(&bent)?, level), Ok)?;
         Ok(Self {
             level,
             of_counts,
             offset_is_column,
             normal,
             conformal,
-            conformal_quantile: folds.between(fits.each_ref(), bent.view(), &outcomes.y)?,
+            conformal_quantile: folds.between(fits.each_ref(), bent.view(), &y)?,
             quantile,
             bends,
         })
@@ -84,16 +82,17 @@ impl Bands {
         &self,
         band: Band,
         x: &Columns,
-        offset: impl Fn(usize) -> f64,
+        offset: Option<&[f64]>,
         level: Level,
     ) -> Result<Vec<Bounds>> {
-        let x = &*extended(x, self.offset_is_column.into(), |i, _| offset(i));
-        let working = match band {
+        let wider = extended(x, offset.filter(|_| self.offset_is_column).as_slice(), |_, v| v);
+        let x = wider.as_ref().unwrap_or(x);
+        let mut bounds = match band {
             Band::Normal => self.normal.bounds(x.view(), level),
             Band::Conformal => self.conformal.bounds(x.view(), level),
-            Band::ConformalQuantile => {
-                self.conformal_quantile.bounds(self.bends.added_to(x).view(), level)
-            }
+            Band::ConformalQuantile => self
+                .conformal_quantile
+                .bounds(self.bends.added_to(x).as_ref().unwrap_or(x).view(), level),
             Band::Quantile if level != self.level => {
                 return Err(Error::Unsuited(format!(
                     "the quantile band was fitted for level {}; give that --level, or use a conformal band, which holds at any",
@@ -105,20 +104,21 @@ impl Bands {
                 lower.into_iter().zip(upper).map(|(a, b)| uncrossed(a, b)).collect()
             }
         };
-        let original = |(i, (lower, upper)): (usize, Bounds)| {
-            if self.of_counts {
-                whole_counts((lower, upper))
-            } else {
-                (lower + offset(i), upper + offset(i))
+        if self.of_counts {
+            bounds.iter_mut().for_each(|bounds| *bounds = whole_counts(*bounds));
+        } else {
+            for (bounds, offset) in bounds.iter_mut().zip(offset.unwrap_or_default()) {
+                *bounds = (bounds.0 + offset, bounds.1 + offset);
             }
-        };
-        Ok(working.into_iter().enumerate().map(original).collect())
+        }
+        Ok(bounds)
     }
 
-    pub fn is_consistent(&self, terms: usize) -> bool {
+    pub fn is_consistent(&self, terms: usize, has_offset: bool) -> bool {
         let terms = terms + usize::from(self.offset_is_column);
         let fits = |solution: &Solution| solution.is_consistent(terms);
-        self.normal.is_consistent(terms)
+        (has_offset || !self.offset_is_column)
+            && self.normal.is_consistent(terms)
             && self.quantile.iter().all(fits)
             && self.conformal.is_consistent(fits)
             && self.bends.0.iter().all(|&(j, _)| j < terms)
@@ -128,8 +128,8 @@ impl Bands {
     }
 }
 
-fn pair(data: &Arc<Dataset>, level: Level) -> Result<[QuantileFit; 2]> {
-    let at = |tau| Quantile::new(tau)?.fit_to(data);
+fn pair(data: Arc<Dataset>, level: Level) -> Result<[QuantileFit; 2]> {
+    let at = |tau| Quantile::new(tau)?.fit_to(&data);
     let (lower, upper) = rayon::join(|| at(level.tail()), || at(1.0 - level.tail()));
     Ok([lower?, upper?])
 }
@@ -157,20 +157,25 @@ impl Bends {
         })
     }
 
-    fn added_to<'a>(&self, x: &'a Columns) -> Cow<'a, Columns> {
-        extended(x, self.0.len(), |i, k| (x.column(self.0[k].0)[i] - self.0[k].1).abs())
+    fn added_to(&self, x: &Columns) -> Option<Columns> {
+        let bent: Vec<&[f64]> = self.0.iter().map(|&(j, _)| x.column(j)).collect();
+        extended(x, &bent, |k, value| (value - self.0[k].1).abs())
     }
 }
 
-/// `x` with `count` more columns.
-fn extended(x: &Columns, count: usize, entry: impl Fn(usize, usize) -> f64) -> Cow<'_, Columns> {
-    let any =
-        |i, j: usize| j.checked_sub(x.columns()).map_or_else(|| x.column(j)[i], |k| entry(i, k));
-    if count == 0 {
-        Cow::Borrowed(x)
-    } else {
-        Cow::Owned(Columns::from_fn(x.rows(), x.columns() + count, any))
+/// `x` and then `entry(k, value)` for the values of each `k`th of `more` columns, if there are any.
+fn extended(x: &Columns, more: &[&[f64]], entry: impl Fn(usize, f64) -> f64) -> Option<Columns> {
+    if more.is_empty() {
+        return None;
     }
+    let mut wider = Columns::zeros(x.rows(), x.columns() + more.len());
+    for (j, out) in wider.columns_mut().enumerate() {
+        match j.checked_sub(x.columns()) {
+            None => out.copy_from_slice(x.column(j)),
+            Some(k) => update(out, more[k], |_, value| entry(k, value)),
+        }
+    }
+    Some(wider)
 }
 
 /// The counts within bounds on `log(y + 1/2)`, or those on either side if there are none.

@@ -41,6 +41,18 @@ pub struct CalibrateOptions {
     pub keep: Vec<String>,
 }
 
+impl CalibrateOptions {
+    /// The columns that it names, in either table.
+    pub fn columns(&self) -> impl Iterator<Item = &str> {
+        let (Predicted::Point(lower @ upper) | Predicted::Range(lower, upper)) = &self.predicted;
+        [&self.actual, lower, upper]
+            .into_iter()
+            .chain(&self.by)
+            .chain(&self.keep)
+            .map(String::as_str)
+    }
+}
+
 /// A band for each new row.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Calibrated {

@@ -1,5 +1,7 @@
 //! The forms that every result can take.
 
+use std::io::{self, Write};
+
 use ci_report::{Page, spreadsheet_text};
 use polars::prelude::*;
 use serde::{Serialize, Serializer};
@@ -22,21 +24,35 @@ pub trait Report: Serialize {
     fn csv(&self) -> String {
         csv(&self.frame())
     }
+
+    /// Writes that CSV as it is made, so that it is never in memory whole.
+    fn write_csv(&self, out: impl Write) -> io::Result<()>
+    where
+        Self: Sized,
+    {
+        write_csv(&self.frame(), out)
+    }
+}
+
+pub(crate) fn csv(frame: &DataFrame) -> String {
+    let mut bytes = Vec::new();
+    write_csv(frame, &mut bytes).expect("numbers and text can be written to memory");
+    String::from_utf8(bytes).expect("CSV is text")
 }
 
 /// CSV in which no text would run as a spreadsheet formula.
-pub(crate) fn csv(frame: &DataFrame) -> String {
+fn write_csv(frame: &DataFrame, out: impl Write) -> io::Result<()> {
     let guarded = |column: &Column| match column.str() {
         Ok(text) => text.apply_values(|cell| spreadsheet_text(cell).into()).into_column(),
         Err(_) => column.clone(),
     };
     let renamed =
         |column: &Column| guarded(column).with_name(spreadsheet_text(column.name()).into());
-    let mut bytes = Vec::new();
-    let written =
-        CsvWriter::new(&mut bytes).finish(&mut frame_of(frame.columns().iter().map(renamed)));
-    written.expect("numbers and text can be written to memory");
-    String::from_utf8(bytes).expect("CSV is text")
+    let written = CsvWriter::new(out).finish(&mut frame_of(frame.columns().iter().map(renamed)));
+    written.map_err(|error| match error {
+        PolarsError::IO { error, .. } => io::Error::new(error.kind(), error),
+        other => io::Error::other(other),
+    })
 }
 
 /// A frame of equally long columns. A name that is taken gets an underscore.

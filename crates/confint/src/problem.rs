@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ci_data::{Blueprint, Formula, Response, Rows, Sample, Scaling, Table};
+use ci_data::{Blueprint, Column, Formula, Response, Rows, Sample, Scaling, Table};
 use ci_inference::{Clusters, Firth, Linear, Logistic, Model, Observations, Poisson, Units};
 use ci_linalg::Columns;
 use ci_models::{Dataset, Fit, SmoothLoss};
@@ -174,6 +174,13 @@ impl Problem {
         Ok(self.blueprint.matrix(&self.sample.rows)?)
     }
 
+    /// The design, after which the columns, which are as large, are let go.
+    pub fn take_matrix(&mut self) -> Result<Columns> {
+        let x = self.matrix()?;
+        self.sample = self.sample.select(&[]);
+        Ok(x)
+    }
+
     /// The fit of any model but the quantile one.
     pub fn fit_smooth(&self, data: &Arc<Dataset>) -> Result<Fit> {
         Ok(match self.summary.model {
@@ -253,7 +260,11 @@ fn standardize(outcomes: &mut Outcomes) -> Scaling {
 fn units_of(sample: &Sample, options: &Options, notes: &mut Vec<String>) -> Result<Units> {
     let rows = sample.rows.len();
     if let Some(name) = &options.roles.cluster {
-        let clusters = Clusters::new(sample.rows.column(name)?.clone().into_levels().1);
+        let clusters = match sample.rows.column(name)? {
+            // Adding zero turns -0 into 0.
+            Column::Numbers(labels) => Clusters::new(labels.iter().map(|v| (v + 0.0).to_bits())),
+            Column::Text { codes, .. } => Clusters::new(codes),
+        };
         notes.push(format!(
             "Rows may depend on each other within the {} of {name}.",
             count(clusters.count(), "cluster")

@@ -4,8 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::OnceLock;
 
-use ci_data::Rows;
-use ci_linalg::vector::first;
+use ci_data::{Rows, series_of};
 use ci_linalg::{Storage, write_stretches};
 use polars::prelude::*;
 use polars_buffer::Buffer;
@@ -163,14 +162,6 @@ impl Cells {
 
     /// A column of a frame, in the same memory.
     pub fn column(&self, name: &str, column: usize) -> Column {
-        let values = &self.numbers[column];
-        let exists =
-            first(values, f64::is_nan).map(|_| values.iter().map(|v| !v.is_nan()).collect());
-        let array = <Float64Type as PolarsDataType>::Array::new(
-            ArrowDataType::Float64,
-            values.clone(),
-            exists,
-        );
-        Float64Chunked::with_chunk(name.into(), array).into_column()
+        series_of(name, self.numbers[column].clone()).into_column()
     }
 }

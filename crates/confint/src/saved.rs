@@ -55,23 +55,18 @@ pub(crate) fn most_central(quantiles: &[f64]) -> usize {
 
 impl SavedModel {
     pub(crate) fn new(
-        problem: &Problem,
+        problem: &mut Problem,
         options: &Options,
         quantiles: Vec<f64>,
         coefficients: Vec<Solution>,
         methods: Vec<SavedMethod>,
     ) -> Result<Self> {
         let kind = problem.summary.model;
-        let bands = || {
-            Bands::fit(
-                kind,
-                &problem.matrix()?,
-                &problem.outcomes,
-                &problem.units,
-                options.level,
-                options.seed,
-            )
+        let fit_bands = || {
+            let (x, Problem { outcomes, units, .. }) = (problem.take_matrix()?, &*problem);
+            Bands::fit(kind, x, outcomes, units, options.level, options.seed)
         };
+        let bands = (kind != ModelKind::Logistic).then(fit_bands).transpose()?;
         Ok(Self(Contents {
             kind,
             formula: problem.summary.formula.clone(),
@@ -82,8 +77,13 @@ impl SavedModel {
             quantiles,
             coefficients,
             methods,
-            bands: (kind != ModelKind::Logistic).then(bands).transpose()?,
+            bands,
         }))
+    }
+
+    /// The columns that [`predict`](Self::predict) reads: its inputs, and the response if it is there.
+    pub fn columns(&self) -> impl Iterator<Item = &str> {
+        self.0.design.inputs().chain([self.0.response.as_str()])
     }
 
     /// The contents of its file.
@@ -159,7 +159,10 @@ impl Contents {
             && self.coefficients.iter().all(|solution| solution.is_consistent(terms))
             && !self.methods.is_empty()
             && self.methods.iter().all(fits)
-            && self.bands.as_ref().is_none_or(|bands| bands.is_consistent(terms))
+            && self
+                .bands
+                .as_ref()
+                .is_none_or(|bands| bands.is_consistent(terms, self.design.has_offset()))
     }
 }
 

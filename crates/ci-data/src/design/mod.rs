@@ -120,6 +120,11 @@ impl Blueprint {
         !self.offsets.is_empty()
     }
 
+    /// The columns that new data must have.
+    pub fn inputs(&self) -> impl Iterator<Item = &str> {
+        self.inputs.iter().map(|input| input.name.as_str())
+    }
+
     /// The complete rows of new data, read as the training data were.
     pub fn bind(&self, table: &Table) -> Result<Rows> {
         let columns: Vec<_> = self.inputs.iter().map(|input| (&*input.name, input.kind)).collect();

@@ -1,5 +1,6 @@
 //! Centring and scaling.
 
+use ci_linalg::vector::sum;
 use serde::{Deserialize, Serialize};
 
 /// A mean and a sample standard deviation.
@@ -21,11 +22,10 @@ impl Default for Scaling {
 impl Scaling {
     /// That of `values`, each repeated as often as `copies` says. A constant is only centred.
     pub fn of(values: &[f64], copies: &[f64]) -> Self {
-        let total: f64 = copies.iter().sum();
-        let sum =
-            |f: &dyn Fn(f64) -> f64| values.iter().zip(copies).map(|(&v, k)| k * f(v)).sum::<f64>();
-        let mean = values[0] + sum(&|v| v - values[0]) / total;
-        let deviation = (sum(&|v| (v - mean).powi(2)) / (total - 1.0)).sqrt();
+        let (total, first) = (sum(copies.iter().copied()), values[0]);
+        let rows = || values.iter().zip(copies);
+        let mean = first + sum(rows().map(|(v, k)| k * (v - first))) / total;
+        let deviation = (sum(rows().map(|(v, k)| k * (v - mean).powi(2))) / (total - 1.0)).sqrt();
         Self { mean, deviation: if deviation > 0.0 { deviation } else { 1.0 } }
     }
 

@@ -45,6 +45,11 @@ impl Formula {
         &self.text
     }
 
+    /// The columns that it uses, or `None` if it has a dot and so may use any.
+    pub fn columns(&self) -> Option<Vec<&str>> {
+        (!self.has_dot()).then(|| [self.response.names(), self.predictors.names()].concat())
+    }
+
     pub(crate) fn response(&self) -> Result<Variable> {
         let variable = Variable::new(&self.response, &self.text)?;
         match variable.recipe {

@@ -1,30 +1,31 @@
 //! CSV and its relatives.
 
 use std::collections::BTreeMap;
-use std::io::Cursor;
 
 use csv::ReaderBuilder;
 use encoding_rs::{UTF_8, WINDOWS_1252};
-use polars::prelude::*;
 
-use super::ReadOptions;
 use super::grid::{self, Line};
+use super::{ReadOptions, tidy};
 use crate::{Decimal, Error, Result, Table};
 
 /// The layout is found from this many lines.
 const SAMPLE: usize = 300;
 
 pub(super) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Table> {
-    let is_utf8 = encoding_rs::Encoding::utf8_valid_up_to(bytes) == bytes.len();
-    let text = if is_utf8 { UTF_8 } else { WINDOWS_1252 }.decode(bytes).0;
+    let text = match UTF_8.decode_without_bom_handling_and_without_replacement(bytes) {
+        Some(text) => text,
+        None => WINDOWS_1252.decode(bytes).0,
+    };
+    let text = text.strip_prefix('\u{feff}').unwrap_or(&text);
     if text.bytes().take(4096).any(|byte| byte == 0) {
         let formats =
             "it is not text, Parquet, Arrow or a workbook; unpack it or save it as UTF-8 CSV";
         return Err(Error::File(formats.into()));
     }
-    let delimiter = options.delimiter.unwrap_or_else(|| find_delimiter(&text));
+    let delimiter = options.delimiter.unwrap_or_else(|| find_delimiter(text));
     let sampled = SAMPLE + options.header_row.unwrap_or(0).min(text.len());
-    let sample: Vec<Line> = lines(&text, delimiter).take(sampled).collect();
+    let sample: Vec<Line> = lines(text, delimiter).take(sampled).collect();
     let place = grid::find_header(&sample, options.header_row)?;
     let (header, head) = (&sample[place], &sample[place + 1..]);
     let shown = Decimal::shown_by(head.iter().flat_map(Line::filled));
@@ -34,15 +35,15 @@ pub(super) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Table> {
         text.trim_end().rsplit(['\n', '\r']).next().and_then(|end| lines(end, delimiter).next());
     let has_points = options.decimal.or(likely_decimal) == Some(Decimal::Point);
     let tidy =
-        (sample.len() == sampled).then(|| read_tidy(&text, delimiter, header, head, has_points));
+        (sample.len() == sampled).then(|| tidy::read(text, delimiter, header, head, has_points));
     let columns = match tidy.flatten() {
         Some(columns) => {
             last.map_or(Ok(()), |last| grid::check_for_totals(&last, head))?;
             columns
         }
         None => {
-            let body: Vec<Line> = lines(&text, delimiter).skip(place + 1).collect();
-            check_quotes(&text, &body)?;
+            let body: Vec<Line> = lines(text, delimiter).skip(place + 1).collect();
+            check_quotes(text, &body)?;
             body.last().map_or(Ok(()), |last| grid::check_for_totals(last, &body))?;
             grid::columns(header, &body)?
         }
@@ -90,57 +91,4 @@ fn check_quotes(text: &str, body: &[Line]) -> Result<()> {
         ))),
         None => Ok(()),
     }
-}
-
-/// Reads a long file in parallel, parsing the columns that start with plain numbers as it goes. It
-/// gives up on anything irregular, which is then read line by line.
-fn read_tidy(
-    text: &str,
-    delimiter: u8,
-    header: &Line,
-    head: &[Line],
-    has_points: bool,
-) -> Option<Vec<Series>> {
-    // Long or zero-padded whole numbers are identifiers, whose every digit matters.
-    let is_plain = |cell: &str| {
-        let is_code =
-            !cell.contains('.') && (cell.len() > 14 || (cell.len() > 1 && cell.starts_with('0')));
-        cell.is_empty() || (!is_code && cell.parse::<f64>().is_ok())
-    };
-    let field = |j: usize| {
-        let cells = || head.iter().filter_map(|line| line.cells.get(j));
-        let is_number = has_points && cells().all(is_plain) && cells().any(|cell| !cell.is_empty());
-        Field::new(
-            j.to_string().into(),
-            if is_number { DataType::Float64 } else { DataType::String },
-        )
-    };
-    let schema: Schema = (0..header.cells.len()).map(field).collect();
-    let body = text[head.first()?.cells.position()?.byte() as usize..].trim_matches(['\r', '\n']);
-    let options = CsvReadOptions::default()
-        .with_has_header(false)
-        .with_schema(Some(Arc::new(schema)))
-        .map_parse_options(|options| options.with_separator(delimiter));
-    let frame = options.into_reader_with_file_handle(Cursor::new(body.as_bytes())).finish().ok()?;
-    let columns: Vec<Series> =
-        frame.columns().iter().map(|c| c.as_materialized_series().clone()).collect();
-
-    let has_line_break =
-        |text: &StringChunked| text.iter().flatten().any(|cell| cell.contains(['\n', '\r']));
-    let blanks = |column: &Series| match column.str() {
-        Ok(text) => {
-            text.iter().map(|cell| cell.is_none_or(|cell| cell.trim().is_empty())).collect()
-        }
-        Err(_) => column.is_null(),
-    };
-    if frame.height() < head.len()
-        || columns.iter().filter_map(|c| c.str().ok()).any(has_line_break)
-    {
-        return None;
-    }
-    let blank_rows: BooleanChunked = columns.iter().map(blanks).reduce(|a, b| a & b)?;
-    if !blank_rows.any() {
-        return Some(columns);
-    }
-    columns.iter().map(|column| column.filter(&!&blank_rows).ok()).collect()
 }

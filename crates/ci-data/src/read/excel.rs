@@ -3,6 +3,7 @@
 use std::io::Cursor;
 
 use calamine::{Data, Reader, open_workbook_auto_from_rs};
+use rayon::prelude::*;
 
 use super::ReadOptions;
 use super::grid::{self, Line};
@@ -36,10 +37,12 @@ pub(super) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Table> {
     }
     let range = filled.pop().map(|(_, range)| range).unwrap_or_default();
     let first = range.start().map_or(0, |(row, _)| row as usize) + 1;
-    let line =
-        |(cells, number): (&[Data], _)| Line { number, cells: cells.iter().map(text).collect() };
-    let lines: Vec<Line> =
-        range.rows().zip(first..).map(line).filter(|line| line.filled().next().is_some()).collect();
+    let line = |(k, cells): (usize, &[Data])| Line {
+        number: first + k,
+        cells: cells.iter().map(text).collect(),
+    };
+    let rows = range.rows().collect::<Vec<_>>().into_par_iter().enumerate();
+    let lines: Vec<Line> = rows.map(line).filter(|line| line.filled().next().is_some()).collect();
     let place = grid::find_header(&lines, options.header_row)?;
     let (header, body) = (&lines[place], &lines[place + 1..]);
     body.last().map_or(Ok(()), |last| grid::check_for_totals(last, body))?;

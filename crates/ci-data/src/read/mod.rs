@@ -4,6 +4,7 @@ mod columnar;
 mod delimited;
 mod excel;
 mod grid;
+mod tidy;
 
 use std::fmt::Display;
 use std::fs::File;
@@ -34,18 +35,31 @@ pub struct ReadOptions {
 impl Table {
     /// Reads delimited text, Parquet, Arrow IPC or a workbook. The path `-` is standard input.
     pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
+        Self::read_columns(path, options, None)
+    }
+
+    /// As [`read`](Self::read), but if the `wanted` columns are given, the others of a Parquet or
+    /// Arrow file are skipped. They keep their names, and using one is an error.
+    pub fn read_columns(
+        path: impl AsRef<Path>,
+        options: &ReadOptions,
+        wanted: Option<&[&str]>,
+    ) -> Result<Self> {
         let path = path.as_ref();
         let in_file = |problem: &dyn Display| {
             Error::File(format!("cannot read {}: {problem}", path.display()))
         };
         let mut source = open(path).map_err(|error| in_file(&error))?;
         let bytes = get_reader_bytes(&mut source).map_err(|error| in_file(&error))?;
-        Self::from_bytes(&*bytes, options).map_err(|error| in_file(&error))
+        Self::decode(&bytes, options, wanted).map_err(|error| in_file(&error))
     }
 
     /// Reads the contents of a file, whose format is told by its first bytes.
     pub fn from_bytes(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Self> {
-        let bytes = bytes.as_ref();
+        Self::decode(bytes.as_ref(), options, None)
+    }
+
+    fn decode(bytes: &[u8], options: &ReadOptions, wanted: Option<&[&str]>) -> Result<Self> {
         let is_workbook =
             bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xD0\xCF\x11\xE0");
         let table = if is_workbook {
@@ -53,9 +67,9 @@ impl Table {
         } else if options.sheet.is_some() {
             return Err(Error::File("it is not a workbook, so leave out --sheet".into()));
         } else if bytes.starts_with(b"PAR1\x15") {
-            columnar::parquet(bytes)?
+            columnar::parquet(bytes, wanted)?
         } else if bytes.starts_with(b"ARROW1\0") {
-            columnar::arrow(bytes)?
+            columnar::arrow(bytes, wanted)?
         } else {
             delimited::read(bytes, options)?
         };

@@ -28,8 +28,8 @@ const MOST_SLICES: usize = 20;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Slices {
-    /// Where each slice but the last ends.
-    edges: Vec<f64>,
+    /// Where each slice ends. The last, and any that are not used, end at infinity.
+    edges: [f64; MOST_SLICES],
     margins: Vec<f64>,
 }
 
@@ -56,10 +56,12 @@ impl Slices {
         check_finite("actual", actual)?;
         // A high level needs longer slices, or each would rest on its one largest error.
         let least = LEAST_ROWS.max(level.least_replicates()).max(actual.len() / MOST_SLICES);
-        let edges = edges(&middles, least);
+        let found = edges(&middles, least);
+        let count = found.len() + 1;
+        let edges = std::array::from_fn(|k| found.get(k).copied().unwrap_or(f64::INFINITY));
         let deal = |rows: Range<usize>| {
-            let room = rows.len() / (edges.len() + 1) * 5 / 4;
-            let mut slices: Vec<_> = (0..=edges.len()).map(|_| Vec::with_capacity(room)).collect();
+            let room = rows.len() / count * 5 / 4;
+            let mut slices: Vec<_> = (0..count).map(|_| Vec::with_capacity(room)).collect();
             for i in rows {
                 slices[slice_of(&edges, middles[i])].push(score(predicted(i), actual[i]));
             }
@@ -76,7 +78,7 @@ impl Slices {
                 place => *scores.select_nth_unstable_by(place, f64::total_cmp).1,
             }
         };
-        let slices = (0..edges.len() + 1).into_par_iter().with_min_len(task_columns(8 * least));
+        let slices = (0..count).into_par_iter().with_min_len(task_columns(8 * least));
         Ok(Self { margins: slices.map(margin).collect(), edges })
     }
 
@@ -94,8 +96,9 @@ impl Slices {
 }
 
 #[inline]
-fn slice_of(edges: &[f64], middle: f64) -> usize {
-    edges.partition_point(|&edge| edge < middle)
+fn slice_of(edges: &[f64; MOST_SLICES], middle: f64) -> usize {
+    // Among so few, a count is quicker than a search.
+    edges.iter().filter(|&&edge| edge < middle).count()
 }
 
 /// The largest of the `keys` in each slice but the last. Slices have at least `least` keys, and

@@ -191,13 +191,14 @@ fn forecast(problem: &Problem, options: &Options, fold: &Fold) -> Result<Vec<For
     let blueprint = problem.blueprint.relearn(&sample, options.standardize)?;
     let (x, new) =
         (blueprint.matrix(&sample.rows)?, blueprint.matrix(&problem.sample.rows.select(&held))?);
-    let (model, offset) = (problem.summary.model, |i: usize| problem.outcomes.offset_at(held[i]));
+    drop(sample);
+    let (model, unseen) = (problem.summary.model, problem.outcomes.select(&held));
 
     let columns: Vec<Vec<Bounds>> = if model == ModelKind::Logistic {
         let fit = problem.fit_smooth(&outcomes.dataset(x)?)?;
         // Where separation leaves even the sign open, the model has no opinion.
         let chance = |(i, eta): (usize, Estimate)| {
-            eta.limit().map_or(0.5, |eta| model.loss().mean(eta + offset(i)))
+            eta.limit().map_or(0.5, |eta| model.loss().mean(eta + unseen.offset_at(i)))
         };
         vec![
             fit.solution()
@@ -215,10 +216,10 @@ fn forecast(problem: &Problem, options: &Options, fold: &Fold) -> Result<Vec<For
             }
             other => other.clone(),
         };
-        let bands = Bands::fit(model, &x, &outcomes, &units, options.level, options.seed)?;
+        let bands = Bands::fit(model, x, &outcomes, &units, options.level, options.seed)?;
         Band::ALL
             .iter()
-            .map(|&band| bands.bounds(band, &new, offset, options.level))
+            .map(|&band| bands.bounds(band, &new, unseen.offset.as_deref(), options.level))
             .collect::<Result<_>>()?
     };
     let row = |(i, &(row, copies)): (usize, &(usize, f64))| {

@@ -25,11 +25,7 @@ use crate::{Error, Method, ModelKind, Options, Result, SavedModel, suitability};
 /// Fits `formula` to `data`, and gives each coefficient an interval by each method.
 pub fn fit(data: impl Into<Table>, formula: &str, options: &Options) -> Result<Analysis> {
     let mut problem = Problem::new(data.into(), formula, options)?;
-    let x = problem.matrix()?;
-    if !options.marginal {
-        // The columns are as large as the design, and only marginal effects would read them again.
-        problem.sample = problem.sample.select(&[]);
-    }
+    let x = if options.marginal { problem.matrix()? } else { problem.take_matrix()? };
     let (plan, fits) = (Plan::new(&problem, options)?, fit_all(&problem, x, options)?);
     plan.analyse(&plan.infer(&fits)?)
 }
@@ -40,7 +36,7 @@ pub fn fit_and_save(
     formula: &str,
     options: &Options,
 ) -> Result<(Analysis, SavedModel)> {
-    let problem = Problem::new(data.into(), formula, options)?;
+    let mut problem = Problem::new(data.into(), formula, options)?;
     let plan = Plan::new(&problem, options)?;
     let fits = fit_all(&problem, problem.matrix()?, options)?;
     let inferred = plan.infer(&fits)?;
@@ -68,7 +64,9 @@ pub fn fit_and_save(
         );
     }
     let solutions = fits.iter().map(|fit| fit.solution().clone()).collect();
-    let model = SavedModel::new(&problem, options, quantiles, solutions, methods)?;
+    drop(inferred);
+    drop(fits);
+    let model = SavedModel::new(&mut problem, options, quantiles, solutions, methods)?;
     Ok((analysis, model))
 }
 

@@ -237,8 +237,7 @@ impl Contents {
         }
 
         if let Some((bands, band)) = self.bands.as_ref().zip(band) {
-            let offset = |i: usize| offsets.as_ref().map_or(0.0, |offsets| offsets[i]);
-            let bounds = bands.bounds(band, &x, offset, level)?;
+            let bounds = bands.bounds(band, &x, offsets.as_deref(), level)?;
             update(lower, &bounds, |_, bounds| self.scaling.undo(bounds.0));
             update(upper, &bounds, |_, bounds| self.scaling.undo(bounds.1));
         } else {
