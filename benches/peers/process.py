@@ -22,8 +22,8 @@ def linear(path: str) -> tuple[str, list[float]]:
     import polars as pl
     import polars_ds as pds
 
-    readers = {"csv": pl.read_csv, "parquet": pl.read_parquet, "arrow": pl.read_ipc}
-    data = readers[path.rsplit(".")[-1]](path)
+    readers = {"csv": "csv", "parquet": "parquet", "arrow": "ipc", "xlsx": "excel"}
+    data = getattr(pl, "read_" + readers[path.rsplit(".")[-1]])(path)
     table = pds.lin_reg_report(*data.columns[1:], target="y", add_bias=True).alias("table")
     *slopes, intercept = data.select(table).unnest("table")["std_err"]
     return "polars and polars-ds", [intercept, *slopes]

@@ -29,7 +29,7 @@ fn tidy(rows: usize) -> String {
     format!("x,city,y\n{}1001.5,Bern,3.25\n", (0..rows).map(row).collect::<String>())
 }
 
-/// Short files are read line by line and long ones by polars, so each test takes both.
+/// Short files are read line by line and long ones in parallel, so each test takes both.
 const SIZES: [usize; 2] = [10, 1000];
 
 #[test]
@@ -203,4 +203,50 @@ fn a_workbook_needs_its_sheet_named_only_if_there_are_two() {
             wanted
         );
     }
+}
+
+/// The odd line comes after the first piece that a thread takes.
+#[test]
+fn every_cell_of_a_long_file_is_kept() {
+    let late = [
+        ("NA,b,7", ["NA", "b", "7"]),
+        ("\"2.5\",\"a, \"\"b\"\"\",7", ["2.5", "a, \"b\"", "7"]),
+        ("1,5\" pipe,7", ["1", "5\" pipe", "7"]),
+        ("1,\"two\nlines\",7", ["1", "two\nlines", "7"]),
+        ("1,b,007", ["1", "b", "007"]),
+        ("1,b,12345678901234567", ["1", "b", "12345678901234567"]),
+        (",b", ["", "b", ""]),
+    ];
+    for (ending, (line, cells)) in ["\n", "\r\n"].into_iter().flat_map(|end| late.map(|l| (end, l)))
+    {
+        let row = |i: usize| match i {
+            30_000 => cells.map(String::from),
+            _ => [format!("{}.5", i % 9), format!("Zürich{}", i % 3), i.to_string()],
+        };
+        let written = |i: usize| match i {
+            30_000 => format!("{line}{ending}"),
+            _ if i % 7000 == 500 => format!("{ending} ,,{ending}{}{ending}", row(i).join(",")),
+            _ => row(i).join(",") + ending,
+        };
+        let file = format!("x,city,id{ending}{}", (0..40_000).map(written).collect::<String>());
+        let table = Table::from_bytes(file, &ReadOptions::default()).unwrap();
+        for (j, name) in ["x", "city", "id"].into_iter().enumerate() {
+            let found = table.cells(name).unwrap().into_iter().map(Option::unwrap_or_default);
+            assert!(found.eq((0..40_000).map(|i| row(i)[j].clone())), "{name} with {line}");
+        }
+    }
+}
+
+#[test]
+fn columns_that_are_not_wanted_keep_their_names() {
+    let mut frame =
+        df!("a" => [1, 2, 4], "b" => [5, 3, 1], "c" => [2, 2, 3], "y" => [1, 0, 7]).unwrap();
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("wanted.parquet");
+    ParquetWriter::new(std::fs::File::create(&path).unwrap()).finish(&mut frame).unwrap();
+    let read = |wanted| Table::read_columns(&path, &ReadOptions::default(), Some(wanted)).unwrap();
+    let table = read(&["y", "c"]);
+    assert_eq!(design_of(&table, "y ~ c").unwrap(), design_of(&frame.into(), "y ~ c").unwrap());
+    let message = design_of(&table, "y ~ b").unwrap_err().to_string();
+    assert!(message.contains("`b` was not among the columns that were read"), "{message}");
+    assert_eq!(read(&[]).height(), 3);
 }

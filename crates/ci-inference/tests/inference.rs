@@ -1,6 +1,6 @@
 //! Inference on a model from outside, against its definitions.
 
-use ci_inference::band::{Conformal, Folds};
+use ci_inference::band::{Conformal, Folds, Slices, ranked_groups};
 use ci_inference::distribution::t_critical;
 use ci_inference::faer::Mat;
 use ci_inference::models::Predict;
@@ -119,5 +119,45 @@ proptest! {
         let band = if is_split { Conformal::split(5) } else { Conformal::cv_plus(5) }.around(&fit, x.as_ref(), &y)?;
         let (found, wanted) = (band.bounds(new.as_ref(), Level::new(percent as f64 / 100.0)?)[0], (-ranked(lowers), ranked(uppers)));
         prop_assert!(found == wanted || (found.0 - wanted.0).abs() + (found.1 - wanted.1).abs() < 1e-9, "{found:?} {wanted:?}");
+    }
+}
+
+#[test]
+fn slices_are_those_of_sorted_rows() {
+    let level = Level::new(0.9).unwrap();
+    for (rows, grain) in [(399, 1e6), (4019, 1e6), (9000, 3.0), (9000, 0.6)] {
+        let guesses: Vec<f64> = (0..rows).map(|i| (f64::from(i).sin() * grain).round()).collect();
+        let errors: Vec<f64> = (0..rows).map(|i| f64::from(i * 37 % 1009)).collect();
+        let actual: Vec<f64> = guesses.iter().zip(&errors).map(|(guess, e)| guess + e).collect();
+        let slices = Slices::from_fn(|i| (guesses[i], guesses[i]), &actual, level).unwrap();
+        let groups = ranked_groups(&guesses, |_| 1.0, f64::from((rows / 20).max(200)));
+        assert_eq!(slices.count(), groups.len());
+        for group in groups {
+            let mut sorted: Vec<f64> = group.iter().map(|&i| errors[i]).collect();
+            sorted.sort_by(f64::total_cmp);
+            let margin = sorted[(9 * (group.len() + 1)).div_ceil(10) - 1];
+            for guess in [guesses[group[0]], guesses[group[group.len() - 1]]] {
+                assert_eq!(slices.bounds((guess, guess)), (guess - margin, guess + margin));
+            }
+        }
+    }
+}
+
+/// Each fold's errors take three values, so most of them tie with the one that is wanted.
+#[test]
+fn cv_plus_takes_the_exact_rank_among_tied_errors() {
+    let (x, y) = (Mat::full(999, 1, 1.0), Vec::from_iter((0..999).map(|i| f64::from(i * i % 5))));
+    let band = Conformal::cv_plus(10).around(&Linear.fit(x.as_ref(), &y).unwrap(), x.as_ref(), &y);
+    let (folds, mut uppers) = (Folds::new(10, 999, &Units::Rows, None, 0).unwrap(), Vec::new());
+    for fold in (0..10).map(|k| folds.get(k)) {
+        let total: f64 = y.iter().zip(&fold.training).map(|(y, share)| y * share).sum();
+        let mean = total / fold.training.iter().sum::<f64>();
+        uppers.extend(fold.held_out.iter().map(|&(row, _)| mean + (y[row] - mean).abs()));
+    }
+    uppers.sort_by(f64::total_cmp);
+    for rank in [300, 500, 900] {
+        let level = Level::new(rank as f64 / 1000.0).unwrap();
+        let found = band.as_ref().unwrap().bounds(x.as_ref().subrows(0, 1), level)[0].1;
+        assert!((found - uppers[rank - 1]).abs() < 1e-12, "{rank}");
     }
 }

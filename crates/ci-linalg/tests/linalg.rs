@@ -2,9 +2,9 @@
 
 use ci_linalg::faer::{Mat, mat};
 use ci_linalg::vector::{
-    dot, exact_residuals, exp_fraction, first, largest_positive, ln_1p_fraction, range,
+    Growth, dot, exact_residuals, exp_fraction, first, largest_positive, ln_1p_fraction, range,
 };
-use ci_linalg::{Cholesky, Columns, NonFinite, Whitened, project_on_cone};
+use ci_linalg::{Cholesky, Columns, GROUP, NonFinite, Panel, Storage, Whitened, project_on_cone};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
@@ -117,4 +117,69 @@ fn cone_projection_tells_inside_from_outside() {
     assert!(project_on_cone(&rays, &[2.0, 1.0]).outward.is_none());
     let outward = project_on_cone(&rays, &[0.0, 1.0]).outward.unwrap();
     assert!((outward[0] + 0.8).abs() < 1e-14 && (outward[1] - 0.6).abs() < 1e-14);
+}
+
+#[test]
+fn a_nan_anywhere_shows_in_the_range() {
+    for place in 0..37 {
+        let mut values = [f64::INFINITY, -f64::INFINITY, 1.0].repeat(13);
+        assert_eq!(range(&values), (-f64::INFINITY, f64::INFINITY));
+        values[place] = f64::NAN;
+        assert!(range(&values).0.is_nan() && range(&values).1.is_nan());
+    }
+}
+
+#[test]
+fn growth_is_accurate_for_small_moves_and_large() {
+    for reach in [1e-6, 0.44, 50.0] {
+        let moves: Vec<f32> = (-500..=500).map(|step| step as f32 / 500.0 * reach).collect();
+        let mut found = moves.clone();
+        Growth::update(&mut found, &moves, &moves, |growth, _, _| growth.excess / growth.below);
+        for (found, x) in found.into_iter().map(f64::from).zip(moves.into_iter().map(f64::from)) {
+            let allowed = 4e-7 * x.abs().max(1.0) * x.exp_m1().abs();
+            assert!((found - x.exp_m1()).abs() <= allowed, "{x}");
+        }
+    }
+}
+
+#[test]
+fn panels_match_plain_loops_at_every_width() {
+    for (rows, width) in [(1, 1), (33, 2), (512, 3), (700, 4), (100, 41)] {
+        let x = random(rows, width, 3);
+        let identity = Columns::from_fn(width, width, |i, j| f64::from(i == j));
+        let factors: Vec<[f32; GROUP]> =
+            (0..width).map(|j| std::array::from_fn(|k| ((j + 3 * k) % 5) as f32 - 2.0)).collect();
+        let mut sums = vec![[0.0; GROUP]; width];
+        for panel in Panel::of_product(&columns(&x), &identity) {
+            let mut products = vec![0.0; GROUP * panel.height()];
+            panel.times(&factors, &mut products);
+            panel.add_cross(&products, &mut sums);
+        }
+        let wanted =
+            x.transpose() * &x * Mat::from_fn(width, GROUP, |j, k| f64::from(factors[j][k]));
+        let error = Mat::from_fn(width, GROUP, |j, k| sums[j][k]) - &wanted;
+        assert!(error.norm_max() < 1e-6 * wanted.norm_max(), "{rows} by {width}");
+    }
+}
+
+#[test]
+fn whitening_is_exact_only_when_it_says_so() {
+    for (gap, is_exact) in [(1.0, true), (0.3, true), (0.003, false)] {
+        let base = random(3000, 7, 4);
+        let x = Mat::from_fn(3000, 7, |i, j| {
+            if j < 6 { base[(i, j)] } else { base[(i, 1)] + gap * base[(i, 6)] }
+        });
+        let whitened = Whitened::new(x.as_ref(), &[1.0; 3000]).unwrap();
+        let gram = whitened.z().weighted_gram(&[1.0; 3000]) / 3000.0;
+        assert_eq!(whitened.is_exact(), is_exact);
+        assert_eq!((gram - Mat::<f64>::identity(7, 7)).norm_max() < 2e-14, is_exact);
+        let lengths = (0..3000).map(|i| whitened.z().row(i).map(|z| z * z).sum::<f64>().sqrt());
+        assert!((lengths.fold(0.0, f64::max) - whitened.longest_row()).abs() < 1e-12);
+    }
+}
+
+#[test]
+fn long_storage_holds_just_its_values() {
+    let values: Vec<f64> = (0..600_001).map(f64::from).collect();
+    assert!(*Storage::copy_of(&values).clone() == *values);
 }

@@ -20,12 +20,17 @@ pub fn build() -> Result<PathBuf> {
     Ok(crate::target("release/confint"))
 }
 
-/// Writes `frame` in the format that the path's extension names.
+/// Writes `frame` in the format that the path's extension names. A workbook needs the Python peers.
 pub fn write(frame: &DataFrame, path: &Path) -> Result<()> {
     let (file, frame) = (std::fs::File::create(path)?, &mut frame.clone());
     match path.extension().and_then(|extension| extension.to_str()) {
         Some("csv") => CsvWriter::new(file).with_float_precision(Some(6)).finish(frame)?,
         Some("arrow") => IpcWriter::new(file).finish(frame)?,
+        Some("xlsx") => {
+            let source = path.with_extension("arrow");
+            write(frame, &source)?;
+            peers::output(peers::python("workbook.py")?.arg(source).arg(path))?;
+        }
         _ => drop(ParquetWriter::new(file).with_row_group_size(Some(1 << 17)).finish(frame)?),
     }
     Ok(())

@@ -16,11 +16,16 @@ pub fn table(settings: &Settings) -> Result<Table> {
     for workload in WORKLOADS.iter().filter(|workload| settings.wants(workload.name)) {
         table = add_row(table, in_memory(workload, settings)?);
     }
-    let files = [("CSV", "csv"), ("Parquet", "parquet"), ("Arrow", "arrow")];
-    for (format, extension) in files {
-        let name = format!("command: linear with Hessian, 1,000,000 x 20 from {format}");
-        if settings.wants(&name) {
-            let (folder, (data, _)) = (tempfile::tempdir()?, frame(1_000_000, 20, Shape::Plain));
+    let files = [
+        ("1,000,000 x 20 from CSV", 1_000_000, "csv"),
+        ("1,000,000 x 20 from Parquet", 1_000_000, "parquet"),
+        ("1,000,000 x 20 from Arrow", 1_000_000, "arrow"),
+        ("50,000 x 20 from a workbook", 50_000, "xlsx"),
+    ];
+    for (what, rows, extension) in files {
+        let name = format!("command: linear with Hessian, {what}");
+        if settings.wants(&name) && !(settings.no_peers && extension == "xlsx") {
+            let (folder, (data, _)) = (tempfile::tempdir()?, frame(rows, 20, Shape::Plain));
             let path = folder.path().join("data").with_extension(extension);
             process::write(&data.drop_many(["won", "visits", "w", "copies", "site"]), &path)?;
             table = add_row(table, whole_process(&name, 2, &path, "y ~ .", settings)?);

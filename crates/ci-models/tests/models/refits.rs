@@ -1,5 +1,6 @@
 //! Each fast replicate of a smooth model equals a cold fit with the same weights.
 
+use ci_models::faer::Mat;
 use ci_models::{
     Estimate, Estimator, Fit, Linear, Logistic, Model, Multipliers, Observations, Poisson,
 };
@@ -114,5 +115,24 @@ fn no_weight_at_all_loses_everything() {
     let median = ci_models::Quantile::new(0.5).unwrap().fit(x.as_ref(), &y).unwrap();
     for solution in linear.into_iter().chain(median.refit_batch(&nothing)) {
         assert_eq!(solution.unwrap().coefficients(), [Estimate::Lost; 2]);
+    }
+}
+
+/// Rows enough to start from a sample of them, which has, lacks or separates the last level.
+#[test]
+fn a_large_fit_reaches_each_levels_own_rate() {
+    for rare in [0..4000, 100..110, 14..24] {
+        let x = Mat::from_fn(9000, 2, |i, j| f64::from(j == 0 || rare.contains(&i)));
+        let y: Vec<f64> = (0..9000).map(|i| f64::from(i % 7 < 2)).collect();
+        let rate = |inside: bool| {
+            let rows = || (0..9000).filter(|i| rare.contains(i) == inside);
+            rows().map(|i| y[i]).sum::<f64>() / rows().count() as f64
+        };
+        for fit in [Logistic.fit(x.as_ref(), &y), Poisson.fit(x.as_ref(), &y)] {
+            let fit = fit.unwrap();
+            let [base, own] = [false, true].map(|inside| fit.loss().link(rate(inside)));
+            let found = fit.solution().values();
+            assert!((found[0] - base).abs() < 1e-10 && (found[1] - (own - base)).abs() < 1e-9);
+        }
     }
 }

@@ -77,3 +77,23 @@ proptest! {
         assert_close(&bounds(&by_counts), &bounds(&confint::fit(text(&repeated), &formula, &options)?), 1e-6, "bounds");
     }
 }
+
+#[test]
+fn clusters_are_the_same_as_numbers_or_as_text() {
+    let errors = |label: fn(i64) -> confint::polars::prelude::AnyValue<'static>| {
+        use confint::polars::{df, prelude::Series};
+        let labels: Vec<_> = (0..180).map(|i| label(i % 30)).collect();
+        let sites = Series::from_any_values("site".into(), &labels, true).unwrap();
+        let [x, y] = ["x", "y"].map(|name| read("study.csv").numbers(name).unwrap());
+        let options =
+            Options { roles: roles(|r| r.cluster = Some("site".into())), ..by(Method::Sandwich) };
+        let data = df!("x" => x, "y" => y, "site" => sites).unwrap();
+        bounds(&confint::fit(data, "y ~ x", &options).unwrap())
+    };
+    let wanted =
+        errors(|site| confint::polars::prelude::AnyValue::StringOwned(format!("s{site}").into()));
+    assert_eq!(errors(|site| site.into()), wanted);
+    assert_eq!(errors(|site| (site as f64 / 4.0).into()), wanted);
+    // These differ only in digits that a float would lose.
+    assert_eq!(errors(|site| ((1 << 60) + site).into()), wanted);
+}

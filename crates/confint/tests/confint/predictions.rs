@@ -14,7 +14,8 @@ fn predict(
     Ok(confint::fit_and_save(read("study.csv"), formula, options)?
         .1
         .predict(new, wanted)?
-        .predictions)
+        .predictions
+        .to_vec())
 }
 
 fn means(rows: &[Prediction]) -> Vec<f64> {
@@ -125,8 +126,8 @@ fn leaving_one_out_matches_a_fit_without_that_row() {
         let last = model
             .predict(text(&format!("{}\n{}", lines[0], lines[50])), &band(record.band))
             .unwrap()
-            .predictions
-            .remove(0);
+            .predictions[0]
+            .clone();
         assert_eq!(Some(record.held_out[49].bounds), last.lower.zip(last.upper));
         assert_eq!(
             record.coverage,
@@ -193,4 +194,40 @@ fn calibration_takes_the_exact_rank_in_each_slice_and_group() {
     };
     assert_eq!(bands(None), [Some(181.0), Some(6810.0), None, Some(181.0)]);
     assert_eq!(bands(Some("g")), [Some(1810.0), Some(5181.0), None, Some(f64::INFINITY)]);
+}
+
+/// More rows than one stretch takes, with gaps at its ends and a stretch that is all gaps.
+#[test]
+fn many_rows_are_predicted_as_each_is_alone() {
+    let options =
+        Options { quantiles: vec![0.25, 0.5, 0.75], replicates: Some(39), ..Options::default() };
+    let model = confint::fit_and_save(read("study.csv"), "y ~ x + g", &options).unwrap().1;
+    let wanted = PredictOptions { keep: vec!["id".into()], ..band(Band::Normal) };
+    let cells = |i: usize| match i {
+        8191 | 8192 | 16_384..24_576 => "NA,a".into(),
+        _ => format!("{},{}", (i % 7) as f64 * 9.5 - 19.0, ["a", "b"][i % 2]),
+    };
+    let file: String = (0..25_000).map(|i| format!("{i},{}\n", cells(i))).collect();
+    let all = model.predict(text(&format!("id,x,g\n{file}")), &wanted).unwrap();
+    for i in (0..14).chain(8185..8200).chain([16_383, 16_384, 24_575, 24_576, 24_999]) {
+        let alone = model.predict(text(&format!("id,x,g\n{i},{}\n", cells(i))), &wanted).unwrap();
+        let (found, alone) = (&all.predictions[i], &alone.predictions[0]);
+        let numbers = |row: &Prediction| {
+            let own = [row.prediction, row.mean_lower, row.mean_upper, row.lower, row.upper];
+            own.iter().chain(&row.quantiles).flatten().copied().collect::<Vec<_>>()
+        };
+        assert_close(&numbers(found), &numbers(alone), 1e-12, "a row");
+        assert_eq!(
+            (found.row, &found.kept, found.extrapolated),
+            (i + 1, &alone.kept, alone.extrapolated)
+        );
+    }
+    let frame = confint::Report::frame(&all);
+    assert_eq!(frame["upper"].null_count(), 8194);
+    assert_eq!(frame["quantile_0.75"].f64().unwrap().get(9), all.predictions[9].quantiles[2]);
+    assert!(all.notes.iter().any(|note| note.starts_with("8,194 rows: a value is missing")));
+    assert_refused(
+        model.predict(text(&format!("id,x,g\n{file}1,1,q\n")), &wanted),
+        &["\"q\"", "row 25001"],
+    );
 }
