@@ -139,6 +139,11 @@ impl Rows {
 
     /// The numbers in the column called `name`.
     pub fn values(&self, name: &str) -> Result<&[f64]> {
+        Ok(self.shared_values(name)?)
+    }
+
+    /// Those [`values`](Self::values), in a form that is cloned without a copy.
+    pub fn shared_values(&self, name: &str) -> Result<&Buffer<f64>> {
         match self.column(name)? {
             Column::Numbers(values) => Ok(values),
             Column::Text { levels, codes } => {

@@ -1,7 +1,7 @@
 //! What a method must keep to bound the mean of new rows, without the training rows.
 
 use ci_linalg::faer::MatRef;
-use ci_linalg::vector::update;
+use ci_linalg::vector::{update, vectorized};
 use ci_linalg::{Columns, fill_rows, multiply};
 use ci_models::{Estimate, Solution};
 use serde::{Deserialize, Serialize};
@@ -71,7 +71,10 @@ impl Covariance {
         fill_rows(x.nrows(), |rows, out| {
             let parts = multiply(x.subrows(rows.start, rows.len()), root.view());
             (0..parts.columns()).for_each(|k| update(out, parts.column(k), |sum, v| sum + v * v));
-            out.iter_mut().for_each(|sum| *sum = critical * (*sum + noise).sqrt());
+            vectorized(
+                #[inline(always)]
+                || out.iter_mut().for_each(|sum| *sum = critical * (*sum + noise).sqrt()),
+            );
         })
     }
 

@@ -41,20 +41,31 @@ impl Cholesky {
         let mut factor = Columns::zeros(size, size);
         let (mut row, mut column) = (vec![0.0; size], vec![0.0; size]);
         let mut rank = 0;
+        // Rows are kept in the order of their pivots, so that each step reads only those still open.
         while rank < most {
-            let best = (rank..size).max_by(|&i, &j| left[order[i]].total_cmp(&left[order[j]]));
-            order.swap(rank, best.expect("the rank is at most the size"));
-            let at = order[rank];
-            let Some(pivot) = accept(left[at], largest) else { break };
-            row[..rank].iter_mut().zip(factor.row(at)).for_each(|(out, l)| *out = l);
-            factor.times_into(0, &row[..rank], &mut column);
+            let best = (rank..size).max_by(|&i, &j| left[i].total_cmp(&left[j]));
+            let best = best.expect("the rank is at most the size");
+            let Some(pivot) = accept(left[best], largest) else { break };
+            order.swap(rank, best);
+            left.swap(rank, best);
+            for (out, column) in row.iter_mut().zip(factor.columns_mut().take(rank)) {
+                column.swap(rank, best);
+                *out = column[rank];
+            }
+            // Starting on a cache line costs less than the few rows that it repeats.
+            let first = rank / 8 * 8;
+            factor.times_into(first, &row[..rank], &mut column[first..]);
             let (root, out) = (pivot.sqrt(), factor.column_mut(rank));
-            out[at] = root;
-            for &i in &order[rank + 1..] {
-                out[i] = (a[(i, at)] - column[i]) / root;
+            out[rank] = root;
+            for i in rank + 1..size {
+                out[i] = (a[(order[i], order[rank])] - column[i]) / root;
                 left[i] -= out[i] * out[i];
             }
             rank += 1;
+        }
+        for out in factor.columns_mut().take(rank) {
+            column.copy_from_slice(out);
+            order.iter().zip(&column).for_each(|(&i, &value)| out[i] = value);
         }
         Self { factor, order, rank, largest }
     }

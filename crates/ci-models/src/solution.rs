@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use ci_linalg::faer::{MatRef, RowRef};
+use ci_linalg::faer::linalg::matmul::matmul;
+use ci_linalg::faer::{Accum, MatMut, MatRef, Par, RowRef};
 use ci_linalg::vector::{add_scaled, dot, norm, normalize};
-use ci_linalg::{Cholesky, Columns, Projection, multiply, project_on_cone};
+use ci_linalg::{Cholesky, Columns, Projection, project_on_cone};
 use serde::{Deserialize, Serialize};
 
 use crate::{Dataset, Predict};
@@ -195,7 +196,10 @@ impl Predict for Solution {
     /// The linear predictor, without any offset.
     fn predict(&self, x: MatRef<'_, f64>) -> Vec<f64> {
         let values = MatRef::from_column_major_slice(&self.values, self.values.len(), 1);
-        multiply(x, values).column(0).to_vec()
+        let mut product = vec![0.0; x.nrows()];
+        let out = MatMut::from_column_major_slice_mut(&mut product, x.nrows(), 1);
+        matmul(out, Accum::Replace, x, values, 1.0, Par::Seq);
+        product
     }
 }
 

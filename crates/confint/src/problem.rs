@@ -7,6 +7,7 @@ use ci_inference::{Clusters, Firth, Linear, Logistic, Model, Observations, Poiss
 use ci_linalg::Columns;
 use ci_models::{Dataset, Fit, SmoothLoss};
 use ci_report::{count, list};
+use polars_buffer::Buffer;
 use serde::Serialize;
 
 use crate::{Error, ModelKind, Options, Result, suitability};
@@ -55,15 +56,15 @@ impl ModelKind {
 /// One value for each row of a fit.
 #[derive(Clone, Debug)]
 pub(crate) struct Outcomes {
-    pub y: Vec<f64>,
-    pub weights: Option<Vec<f64>>,
-    pub counts: Option<Vec<f64>>,
-    pub offset: Option<Vec<f64>>,
+    pub y: Buffer<f64>,
+    pub weights: Option<Buffer<f64>>,
+    pub counts: Option<Buffer<f64>>,
+    pub offset: Option<Buffer<f64>>,
 }
 
 impl Outcomes {
     pub fn select(&self, rows: &[usize]) -> Self {
-        let pick = |values: &Vec<f64>| rows.iter().map(|&i| values[i]).collect();
+        let pick = |values: &Buffer<f64>| rows.iter().map(|&i| values[i]).collect();
         let [weights, counts, offset] =
             [&self.weights, &self.counts, &self.offset].map(|v| v.as_ref().map(pick));
         Self { y: pick(&self.y), weights, counts, offset }
@@ -116,7 +117,7 @@ impl Problem {
                 "{size} rows are too few for {terms} terms; use more rows than terms{gaps}"
             )));
         }
-        let response = sample.response()?;
+        let response = sample.shared_response()?;
         let model = suitability::choose_model(options, &response, blueprint.has_offset())?;
         let summary = Summary {
             model,
@@ -130,12 +131,12 @@ impl Problem {
         let mut notes = describe(&sample, &blueprint, &response);
 
         let column = |name: &Option<String>| {
-            name.as_ref().map(|n| sample.rows.values(n).map(<[f64]>::to_vec)).transpose()
+            name.as_ref().map(|n| sample.rows.shared_values(n).cloned()).transpose()
         };
         let (roles, trials) = (&options.roles, column(&options.roles.trials)?);
         check_response(model, &response, trials.as_deref(), &sample.rows)?;
         let Response { name, values, is_log, .. } = response;
-        let offset = blueprint.offset(&sample.rows)?;
+        let offset = blueprint.offset(&sample.rows)?.map(Buffer::from);
         let mut outcomes = Outcomes {
             y: values,
             weights: column(&roles.weights)?,
@@ -194,7 +195,7 @@ impl Problem {
 
 fn check_response(
     model: ModelKind,
-    response: &Response,
+    response: &Response<Buffer<f64>>,
     trials: Option<&[f64]>,
     rows: &Rows,
 ) -> Result<()> {
@@ -246,14 +247,19 @@ fn one_row_a_class(
             "`{name}` says that {which} trial succeeded, so there is nothing to model"
         )));
     }
-    Ok((sample.select(&rows), Outcomes { y, counts: Some(counts), ..outcomes.select(&rows) }))
+    Ok((
+        sample.select(&rows),
+        Outcomes { y: y.into(), counts: Some(counts.into()), ..outcomes.select(&rows) },
+    ))
 }
 
 fn standardize(outcomes: &mut Outcomes) -> Scaling {
     let copies: Vec<f64> = (0..outcomes.y.len()).map(|i| outcomes.copies(i)).collect();
     let scaling = Scaling::of(&outcomes.y, &copies);
-    outcomes.y.iter_mut().for_each(|y| *y = scaling.apply(*y));
-    outcomes.offset.iter_mut().flatten().for_each(|offset| *offset /= scaling.deviation);
+    outcomes.y = outcomes.y.iter().map(|&y| scaling.apply(y)).collect();
+    if let Some(offsets) = &mut outcomes.offset {
+        *offsets = offsets.iter().map(|offset| offset / scaling.deviation).collect();
+    }
     scaling
 }
 
@@ -297,7 +303,11 @@ fn missing_note(sample: &Sample) -> String {
     format!("{} dropped for missing values in {}", count(sample.dropped, "row"), list(&columns, 20))
 }
 
-fn describe(sample: &Sample, blueprint: &Blueprint, response: &Response) -> Vec<String> {
+fn describe(
+    sample: &Sample,
+    blueprint: &Blueprint,
+    response: &Response<Buffer<f64>>,
+) -> Vec<String> {
     let references: Vec<String> =
         blueprint.references().iter().map(|(name, level)| format!("{name} = {level}")).collect();
     let blank = |(name, cells)| {

@@ -2,6 +2,7 @@
 
 use ci_data::Response;
 use ci_inference::{IntervalKind, Quantile};
+use polars_buffer::Buffer;
 
 use crate::{Error, Method, ModelKind, Options, Result};
 
@@ -61,7 +62,7 @@ pub(crate) fn check_options(options: &Options) -> Result<()> {
 
 pub(crate) fn choose_model(
     options: &Options,
-    response: &Response,
+    response: &Response<Buffer<f64>>,
     has_offset: bool,
 ) -> Result<ModelKind> {
     let Response { name, values, .. } = response;

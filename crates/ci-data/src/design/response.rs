@@ -1,5 +1,7 @@
 //! The left side of a formula, as numbers.
 
+use polars_buffer::Buffer;
+
 use super::Scaling;
 use super::feature::tally;
 use crate::formula::{Node, Recipe};
@@ -7,11 +9,11 @@ use crate::{Error, Result, Sample};
 
 /// The response in each row of a [`Sample`].
 #[derive(Clone, Debug, PartialEq)]
-pub struct Response {
+pub struct Response<V = Vec<f64>> {
     /// The left side of the formula.
     pub name: String,
     /// Its values. A comparison or two-valued text gives 0 and 1.
-    pub values: Vec<f64>,
+    pub values: V,
     /// What 1 stands for, for a comparison or text.
     pub event: Option<String>,
     /// Whether it is `log(...)`.
@@ -21,6 +23,12 @@ pub struct Response {
 impl Sample {
     /// Evaluates the response. Of two texts, the later one is the event.
     pub fn response(&self) -> Result<Response> {
+        let Response { name, values, event, is_log } = self.shared_response()?;
+        Ok(Response { name, values: values.to_vec(), event, is_log })
+    }
+
+    /// As [`response`](Self::response), but a plain column stays in the frame's memory.
+    pub fn shared_response(&self) -> Result<Response<Buffer<f64>>> {
         let (name, expr) = (self.response.name.clone(), &self.response.expr);
         let copies = || self.copies().unwrap_or_else(|| vec![1.0; self.rows.len()]);
         if self.rows.is_text(expr) || matches!(self.response.recipe, Recipe::Factor(_)) {
@@ -48,11 +56,14 @@ impl Sample {
                 is_log: false,
             });
         }
-        let mut values = self.rows.evaluate(expr)?.into_owned();
+        let mut values = match (self.rows.evaluate(expr)?, expr.as_name()) {
+            (_, Some(name)) => self.rows.shared_values(name)?.clone(),
+            (values, None) => values.into_owned().into(),
+        };
         let is_scaled = self.response.recipe == Recipe::Scale;
         if is_scaled {
             let scaling = Scaling::of(&values, &copies());
-            values.iter_mut().for_each(|value| *value = scaling.apply(*value));
+            values = values.iter().map(|&value| scaling.apply(value)).collect();
         }
         let is_log =
             !is_scaled && matches!(&expr.node, Node::Call(f, _) if f == "log" || f == "log1p");

@@ -167,7 +167,10 @@ impl<F: Predict + Sync> ConformalBand<F> {
             let block = x.subrows(rows.start, rows.len());
             let folds: Vec<Vec<Bounds>> =
                 self.folds.iter().map(|fold| fold.fits.bounds(block)).collect();
-            let mut shifts = vec![0.0; folds.len()];
+            let gaps = folds.iter().flat_map(|fold| fold.iter().zip(&folds[0]));
+            let gap = gaps
+                .fold(0.0_f64, |most, (a, b)| most.max((a.0 - b.0).abs()).max((a.1 - b.1).abs()));
+            let (selection, mut shifts) = (selection.within(2.0 * gap), vec![0.0; folds.len()]);
             let mut reach = |i: usize, end: fn(Bounds) -> f64| {
                 shifts.iter_mut().zip(&folds).for_each(|(shift, fold)| *shift = end(fold[i]));
                 selection.shifted(&shifts)

@@ -59,11 +59,14 @@ impl Scores {
 }
 
 /// The `ceil(level · (n + 1))`-th smallest of several lists of scores, each shifted by its own amount.
+#[derive(Clone)]
 pub(super) struct Selection<'a> {
     lists: Vec<&'a Scores>,
     rank: usize,
     /// The answer when nothing is shifted.
     unshifted: f64,
+    /// The places in each list that can matter.
+    windows: Vec<Range<usize>>,
 }
 
 /// The rank, counted from 1, that gives `level` among `count` scores. It may be past the last.
@@ -74,13 +77,27 @@ pub(super) fn rank(level: Level, count: usize) -> usize {
 impl<'a> Selection<'a> {
     pub fn new(lists: Vec<&'a Scores>, level: Level) -> Self {
         let count: usize = lists.iter().map(|list| list.count()).sum();
-        let mut selection = Self { lists, rank: rank(level, count), unshifted: f64::INFINITY };
+        let windows = lists.iter().map(|list| 0..list.sorted.len()).collect();
+        let mut selection =
+            Self { lists, rank: rank(level, count), unshifted: f64::INFINITY, windows };
         if selection.rank <= count {
             let ends = selection.lists.iter().flat_map(|s| [s.sorted.first(), s.sorted.last()]);
             let bracket = range(&ends.flatten().copied().collect::<Vec<_>>());
             selection.unshifted = selection.between(bracket, &vec![0.0; selection.lists.len()]);
         }
         selection
+    }
+
+    /// The same for shifts that differ by at most `spread`, which spares searching whole lists.
+    pub fn within(&self, spread: f64) -> Self {
+        let bracket = (self.unshifted - 2.0 * spread, self.unshifted + 2.0 * spread);
+        let is_finite = (bracket.0 + bracket.1).is_finite();
+        let windows = if is_finite {
+            self.ranges(bracket, &vec![0.0; self.lists.len()])
+        } else {
+            self.windows.clone()
+        };
+        Self { windows, ..self.clone() }
     }
 
     /// The answer lies between the unshifted one plus the least shift and plus the greatest.
@@ -98,11 +115,7 @@ impl<'a> Selection<'a> {
 
     /// Bisects on the value, so that a row costs a few binary searches in each list.
     fn between(&self, (mut low, mut high): (f64, f64), shifts: &[f64]) -> f64 {
-        let range = |(list, shift): (&&Scores, &f64)| {
-            let start = list.sorted.partition_point(|s| s + shift < low);
-            start..start + list.sorted[start..].partition_point(|s| s + shift <= high)
-        };
-        let mut ranges: Vec<Range<usize>> = self.lists.iter().zip(shifts).map(range).collect();
+        let mut ranges = self.ranges((low, high), shifts);
         let mut cuts = vec![0; ranges.len()];
         loop {
             let parts = || self.lists.iter().zip(&ranges).zip(shifts);
@@ -122,6 +135,16 @@ impl<'a> Selection<'a> {
                 *if is_above { &mut range.start } else { &mut range.end } = cut;
             }
         }
+    }
+
+    /// The places in each list whose shifted scores are from `low` to `high`.
+    fn ranges(&self, (low, high): (f64, f64), shifts: &[f64]) -> Vec<Range<usize>> {
+        let range = |((list, window), shift): ((&&Scores, &Range<usize>), &f64)| {
+            let scores = &list.sorted[window.clone()];
+            let start = scores.partition_point(|s| s + shift < low);
+            window.start + start..window.start + scores.partition_point(|s| s + shift <= high)
+        };
+        self.lists.iter().zip(&self.windows).zip(shifts).map(range).collect()
     }
 
     /// The answer, which is known to be within these ranges of the lists.

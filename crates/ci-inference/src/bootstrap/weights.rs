@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use ci_linalg::BLOCK_ROWS;
+use ci_linalg::vector::sum;
 use ci_models::Multipliers;
 use rand::{Rng, RngExt};
 use rand_distr::{Binomial, Distribution, Exp1, Gamma, Poisson};
@@ -90,31 +92,47 @@ impl Scheme {
     /// A row with count `k` gets the mean of `k` weights, as its copies would.
     fn draw_counted(self, counts: &[f64], rng: &mut Pcg64Mcg) -> Multipliers {
         const VALID: &str = "counts are positive and at most 1e12";
-        let mut unseen: f64 = counts.iter().sum();
+        let mut unseen = sum(counts.iter().copied());
         let mut undrawn = unseen;
-        let mean_of = |&count: &f64| {
-            if count == 0.0 {
-                return 0.0;
+        let mut sum_of = |count: f64, rng: &mut Pcg64Mcg| match self {
+            Self::Poisson => Poisson::new(count).expect(VALID).sample(rng),
+            Self::Exponential => Gamma::new(count, 1.0).expect(VALID).sample(rng),
+            Self::Multinomial => {
+                let law = Binomial::new(undrawn as u64, (count / unseen).min(1.0));
+                let drawn = law.expect(VALID).sample(rng) as f64;
+                (unseen, undrawn) = (unseen - count, undrawn - drawn);
+                drawn
             }
-            let sum = match self {
-                Self::Poisson if count <= 24.0 => {
-                    (0..count as usize).map(|_| f64::from(poisson_one(rng))).sum()
-                }
-                Self::Poisson => Poisson::new(count).expect(VALID).sample(rng),
-                Self::Exponential => Gamma::new(count, 1.0).expect(VALID).sample(rng),
-                Self::Multinomial => {
-                    let law = Binomial::new(undrawn as u64, (count / unseen).min(1.0));
-                    let drawn = law.expect(VALID).sample(rng) as f64;
-                    (unseen, undrawn) = (unseen - count, undrawn - drawn);
-                    drawn
-                }
-            };
-            (sum / count) as f32
         };
-        Multipliers::Real(counts.iter().map(mean_of).collect())
+        let few = if self == Self::Poisson { FEW_COPIES } else { 0.0 };
+        let copies = |count: f64| if count <= few { count as u32 as usize } else { 0 };
+        let (mut means, mut totals) = (Vec::with_capacity(counts.len()), Vec::new());
+        for counts in counts.chunks(BLOCK_ROWS) {
+            // Running totals give each row's sum without a loop whose length would be mispredicted.
+            let drawn = poisson_ones(counts.iter().map(|&count| copies(count)).sum(), rng);
+            let (mut total, mut next) = (0, 0);
+            totals.splice(.., [0]);
+            totals.extend(drawn.iter().map(|&one| {
+                total += u32::from(one);
+                total
+            }));
+            means.extend(counts.iter().map(|&count| {
+                let first = next;
+                next += copies(count);
+                let sum = if count > few {
+                    sum_of(count, rng)
+                } else {
+                    (totals[next] - totals[first]).into()
+                };
+                (sum / count.max(1.0)) as f32
+            }));
+        }
+        Multipliers::Real(means)
     }
 }
 
+/// Up to this count, a Poisson draw for each copy is quicker than one for them all.
+const FEW_COPIES: f64 = 24.0;
 const CELL_BITS: usize = 12;
 const CELLS: usize = 1 << CELL_BITS;
 /// Added to a table entry whose cell of the unit interval holds more than one count.
@@ -149,10 +167,6 @@ static TABLE: LazyLock<([u8; CELLS], Vec<usize>)> = LazyLock::new(|| {
 fn decide(entry: u8, rng: &mut Pcg64Mcg) -> u8 {
     let Some(index) = entry.checked_sub(UNDECIDED) else { return entry };
     poisson_quantile((TABLE.1[usize::from(index)] as f64 + rng.random::<f64>()) / CELLS as f64)
-}
-
-fn poisson_one(rng: &mut Pcg64Mcg) -> u8 {
-    decide(TABLE.0[rng.next_u64() as usize % CELLS], rng)
 }
 
 /// Exact Poisson(1) counts, five from each random number: twelve bits settle nearly every one.

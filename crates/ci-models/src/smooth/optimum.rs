@@ -114,7 +114,7 @@ pub(crate) fn restore(point: &mut [f64], start: &[f64], null: &[Vec<f64>]) {
 /// the residuals from the original design, taken in double the precision.
 pub(super) fn polish(data: &Dataset, solution: &mut Solution) {
     let Some(x) = &data.original else { return };
-    for _ in 0..2 {
+    for _ in 0..if data.whitened.is_exact() { 1 } else { 2 } {
         let terms =
             solution.values().iter().enumerate().map(|(j, &value)| (value, x.col_as_slice(j)));
         let offset = data.offset.as_deref().map(|offset| (1.0, offset));

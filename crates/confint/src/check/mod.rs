@@ -182,12 +182,10 @@ fn forecast(problem: &Problem, options: &Options, fold: &Fold) -> Result<Vec<For
     let held: Vec<usize> = fold.held_out.iter().map(|&(row, _)| row).collect();
     let (sample, mut outcomes) =
         (problem.sample.select(&training), problem.outcomes.select(&training));
-    outcomes
-        .counts
-        .iter_mut()
-        .flatten()
-        .zip(&training)
-        .for_each(|(count, &i)| *count = (*count * fold.training[i]).round());
+    if let Some(counts) = &mut outcomes.counts {
+        *counts =
+            counts.iter().zip(&training).map(|(k, &i)| (k * fold.training[i]).round()).collect();
+    }
     let blueprint = problem.blueprint.relearn(&sample, options.standardize)?;
     let (x, new) =
         (blueprint.matrix(&sample.rows)?, blueprint.matrix(&problem.sample.rows.select(&held))?);

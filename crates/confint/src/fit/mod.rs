@@ -24,7 +24,14 @@ use crate::{Error, Method, ModelKind, Options, Result, SavedModel, suitability};
 
 /// Fits `formula` to `data`, and gives each coefficient an interval by each method.
 pub fn fit(data: impl Into<Table>, formula: &str, options: &Options) -> Result<Analysis> {
-    let mut problem = Problem::new(data.into(), formula, options)?;
+    let table = data.into();
+    // From inside the thread pool, each short parallel pass is spared a sleep and a wake-up.
+    if ci_linalg::task_rows(table.height()) < table.height()
+        && rayon::current_thread_index().is_none()
+    {
+        return rayon::scope(|_| fit(table, formula, options));
+    }
+    let mut problem = Problem::new(table, formula, options)?;
     let x = if options.marginal { problem.matrix()? } else { problem.take_matrix()? };
     let (plan, fits) = (Plan::new(&problem, options)?, fit_all(&problem, x, options)?);
     plan.analyse(&plan.infer(&fits)?)

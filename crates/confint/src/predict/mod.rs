@@ -2,11 +2,13 @@
 
 mod report;
 
+use std::ops::Range;
+
 use ci_data::{Column, Kind, Rows, Table};
 use ci_inference::Level;
 use ci_inference::band::Bounds;
-use ci_linalg::Columns;
 use ci_linalg::vector::{sum, update};
+use ci_linalg::{Columns, sum_over_rows};
 use ci_report::count;
 use serde::Serialize;
 
@@ -282,8 +284,10 @@ fn notes(model: &Contents, method: Method, band: Option<Band>, cells: &Cells) ->
         ),
         _ => format!("mean of {}", model.response),
     };
-    fn rows_where(values: &[f64], applies: impl Fn(f64) -> bool) -> usize {
-        sum(values.iter().map(|&value| applies(value).into())) as usize
+    fn rows_where(values: &[f64], applies: impl Fn(f64) -> bool + Sync) -> usize {
+        let part =
+            |rows: Range<usize>| sum(values[rows].iter().map(|&value| applies(value).into()));
+        sum_over_rows(values.len(), part, |a, b| a + b) as usize
     }
     let counted =
         |rows: usize, what| (rows > 0).then(|| format!("{}: {what}.", count(rows, "row")));

@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
+use ci_linalg::task_columns;
 use ci_report::{Colour, Figure, Mark, Page, Panel, percent};
 use polars::prelude::{ChunkCompareEq, DataFrame, IntoColumn};
+use rayon::prelude::*;
 
 use super::{EXTRAPOLATED, FIELDS, Prediction, Predictions, QUANTILES};
 use crate::Report;
@@ -61,12 +63,17 @@ impl Predictions {
 impl Report for Predictions {
     fn frame(&self) -> DataFrame {
         let cells = &self.predictions.cells;
-        let own = |place: usize| cells.column(FIELDS[place + 1], place);
-        let flags = own(EXTRAPOLATED).f64().expect("flags are stored as numbers").equal(1.0);
-        let quantiles = (self.quantiles.iter().zip(QUANTILES..))
-            .map(|(tau, place)| cells.column(&format!("quantile_{tau}"), place));
-        let columns = cells.leading_columns().chain((0..EXTRAPOLATED).map(own));
-        frame_of(columns.chain([flags.into_column()]).chain(quantiles))
+        let own = FIELDS[1..=QUANTILES].iter().map(|name| name.to_string());
+        let names: Vec<String> =
+            own.chain(self.quantiles.iter().map(|tau| format!("quantile_{tau}"))).collect();
+        let column = |(place, name): (usize, &String)| match cells.column(name, place) {
+            flags if place == EXTRAPOLATED => {
+                flags.f64().expect("they are numbers").equal(1.0).into_column()
+            }
+            column => column,
+        };
+        let columns = names.par_iter().with_min_len(task_columns(self.predictions.len()));
+        frame_of(cells.leading_columns().chain(columns.enumerate().map(column).collect::<Vec<_>>()))
     }
 
     fn page(&self) -> Page {
