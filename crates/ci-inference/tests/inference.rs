@@ -161,3 +161,21 @@ fn cv_plus_takes_the_exact_rank_among_tied_errors() {
         assert!((found - uppers[rank - 1]).abs() < 1e-12, "{rank}");
     }
 }
+
+/// Poisson(k) has mean and variance k, whether the copies are drawn singly or together.
+#[test]
+fn a_counted_row_draws_as_its_copies_would() {
+    const KINDS: [f64; 6] = [1.0, 0.0, 3.0, 25.0, 24.0, 1e6];
+    let (counts, x) = (KINDS.repeat(500), Mat::full(3000, 1, 1.0));
+    let data = Observations::new(x.as_ref(), &counts).counts(&counts[..]).prepare().unwrap();
+    let fit = Linear.fit_to(&data).unwrap();
+    let replicates = Bootstrap::poisson(40).run(&fit).unwrap();
+    let weights: Vec<f64> = (0..40).flat_map(|k| replicates.weights(k).to_vec()).collect();
+    for (kind, count) in KINDS.into_iter().enumerate() {
+        let gaps = || weights.iter().skip(kind).step_by(6).map(|mean| (mean - 1.0) * count);
+        let (bias, variance) =
+            (gaps().sum::<f64>() / 2e4, gaps().map(|g| g * g).sum::<f64>() / 2e4);
+        assert!(bias.abs() <= 4.0 * (count / 2e4).sqrt(), "{count}: {bias}");
+        assert!((variance - count).abs() <= 0.05 * count, "{count}: {variance}");
+    }
+}

@@ -37,7 +37,12 @@ impl Panel {
             let mut values =
                 Aligned::zeros(rows.len().next_multiple_of(TILE_ROWS) * right.columns());
             for j in 0..right.columns() {
-                let outs = values.chunks_exact_mut(TILE_ROWS).skip(j).step_by(right.columns());
+                let outs = values
+                    .as_chunks_mut::<TILE_ROWS>()
+                    .0
+                    .iter_mut()
+                    .skip(j)
+                    .step_by(right.columns());
                 for (out, tile) in outs.zip(product.column(j).chunks(TILE_ROWS)) {
                     out.iter_mut().zip(tile).for_each(|(out, &v)| *out = v as f32);
                 }

@@ -9,7 +9,8 @@ use crate::arch::arch;
 /// A tile of this many columns, by `HEIGHT` registers of rows, stays in registers.
 const WIDTH: usize = 2;
 const HEIGHT: usize = 4;
-const MOST_LANES: usize = 8;
+/// The values in a cache line.
+const LINE: usize = 8;
 
 /// Solves `Z R = X - centres` for an upper triangular `R`, by forward substitution in each row.
 pub(crate) struct Substitution {
@@ -31,7 +32,8 @@ impl Substitution {
         Self { strips: (0..r.ncols()).step_by(WIDTH).map(strip).collect(), centres }
     }
 
-    /// Turns `rows` of `columns` from `X` into `Z`, and writes their squared lengths to `norms`.
+    /// Turns rows of `columns` from `X` into `Z`, starting at `first`, one for each of the `norms`,
+    /// which get their squared lengths.
     pub fn apply(&self, columns: &mut [&mut [f64]], first: usize, norms: &mut [f64], ahead: Ahead) {
         arch().dispatch(Apply { by: self, columns, first, norms, ahead });
     }
@@ -59,7 +61,7 @@ impl WithSimd for Apply<'_, '_> {
                 let mut sums = [zeros; WIDTH];
                 for (sums, j) in sums.iter_mut().zip(left..) {
                     let Some(column) = columns.get(j) else { continue };
-                    (top..top + height).step_by(MOST_LANES).for_each(ahead.column(j));
+                    (top..top + height).step_by(LINE).for_each(ahead.column(j));
                     let centre = simd.splat_f64s(by.centres[j]);
                     *sums = load(zeros, &column[rows.clone()]).map(|x| simd.sub_f64s(x, centre));
                 }

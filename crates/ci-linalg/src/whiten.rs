@@ -91,14 +91,10 @@ impl Whitened {
             let (norms, columns) = columns.split_first_mut().expect("the norms come first");
             for (rows, norms) in blocks(stretch.clone()).zip(norms.chunks_mut(BLOCK_ROWS)) {
                 let first = rows.start - stretch.start;
-                for (x, (out, &j)) in
-                    source.iter().flat_map(std::iter::repeat).zip(columns.iter_mut().zip(kept))
-                {
-                    copy_less(
-                        &mut out[first..][..rows.len()],
-                        x.col(j).subrows(rows.start, rows.len()),
-                        0.0,
-                    );
+                if let Some(x) = source.map(|x| x.subrows(rows.start, rows.len())) {
+                    for (out, &j) in columns.iter_mut().zip(kept) {
+                        copy_less(&mut out[first..][..rows.len()], x.col(j), 0.0);
+                    }
                 }
                 substitution.apply(columns, first, norms, whole.from(rows.end));
             }
@@ -111,6 +107,7 @@ impl Whitened {
         let (mut aliased, mut inflations) = (vec![true; centres.len()], vec![0.0; kept.len()]);
         for (k, &j) in kept.iter().enumerate() {
             aliased[j] = false;
+            // With columns of length 1, the inverse says how much rounding is magnified.
             let length = r.col(k).norm_l2();
             for column in k..kept.len() {
                 let (out, value) = (transform.column_mut(column), inverse[(k, column)]);

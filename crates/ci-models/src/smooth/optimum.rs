@@ -25,17 +25,13 @@ pub(super) struct Optimum {
 
 /// Minimises from a start that uses only rows with weight, so that a left-out row cannot leak in.
 pub(super) fn cold(objective: &Objective<'_>) -> Result<Optimum> {
-    // One step solves least squares from anywhere, so a guess would only cost a pass.
-    let near = match objective.loss.is_least_squares() {
-        true => Some(vec![0.0; objective.data.rank()]),
-        false => optimum_of_sample(objective),
-    };
-    if let Some(optimum) = near.and_then(|start| ordinary(objective, &start)) {
-        return Ok(optimum);
+    let from_guess = || degenerate(objective, &guess(objective));
+    if objective.loss.is_least_squares() {
+        // One step solves it from anywhere, so a guess would only cost a pass.
+        return ordinary(objective, &vec![0.0; objective.data.rank()]).map_or_else(from_guess, Ok);
     }
-    let start = guess(objective);
-    let found = (!objective.loss.is_least_squares()).then(|| ordinary(objective, &start));
-    found.flatten().map_or_else(|| degenerate(objective, &start), Ok)
+    let sampled = optimum_of_sample(objective).and_then(|start| ordinary(objective, &start));
+    sampled.or_else(|| ordinary(objective, &guess(objective))).map_or_else(from_guess, Ok)
 }
 
 /// If rows are many, the optimum for a few of them, which spares two or three steps on them all.
