@@ -1,7 +1,7 @@
 //! How many independent units a target really rests on, and when that is too few.
 
 use ci_linalg::vector::{dot, vectorized};
-use ci_linalg::{BLOCK_ROWS, Columns, blocks, sum_over_rows, task_columns};
+use ci_linalg::{BLOCK_ROWS, Columns, blocks, multiply, sum_over_rows, task_columns};
 use ci_models::{Linearization, Solution};
 
 use rayon::prelude::*;
@@ -20,6 +20,8 @@ const MOST_SHRINKAGE: f64 = 3.3;
 const AT_ONCE: usize = 32;
 /// Of those, the ones that a thread adds up together for clusters or blocks.
 const SHARING: usize = 4;
+/// With more terms, a block of rows leaves the nearest cache between one target and the next.
+const WIDE: usize = 32;
 
 /// Sums over units of a target's share of the information, `s`, and its influence value, `l`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -188,8 +190,13 @@ fn over_rows(fit: &Linearization, reaches: &Columns) -> Vec<Support> {
                 (&fit.scores()[rows.clone()], &fit.curvatures()[rows.clone()]);
             let each: Option<Vec<f64>> = (fit.data().counts())
                 .map(|counts| counts[rows.clone()].iter().map(|k| k.max(1.0).recip()).collect());
+            let z = fit.data().z();
+            let all = (z.columns() > WIDE).then(|| multiply(z.block(&rows), reaches.view()));
             for (t, support) in supports.iter_mut().enumerate() {
-                fit.data().z().times_into(rows.start, reaches.column(t), pulls);
+                match &all {
+                    Some(all) => pulls.copy_from_slice(all.column(t)),
+                    None => z.times_into(rows.start, reaches.column(t), pulls),
+                }
                 let units = (pulls.iter().zip(scores).zip(curvatures))
                     .map(|((pull, score), curvature)| (curvature * pull * pull, -pull * score));
                 *support = support.merge(match &each {

@@ -90,13 +90,14 @@ pub fn influence(
     top: usize,
     trace: bool,
 ) -> Result<Fragility> {
-    let problem = Problem::new(data.into(), formula, options)?;
+    let mut problem = Problem::new(data.into(), formula, options)?;
     suitability::check_influence(options, problem.summary.model)?;
-    let fit = problem.fit_smooth(&problem.outcomes.dataset(problem.matrix()?)?)?;
-    let (numbers, level) = (problem.sample.rows.numbers(), options.level);
+    let (numbers, level) = (&problem.sample.rows.numbers().to_vec(), options.level);
     let clusters =
         options.roles.cluster.as_ref().map(|name| problem.sample.rows.column(name)).transpose()?;
     let clusters = clusters.map(|column| column.clone().into_levels());
+    let x = problem.take_matrix()?;
+    let fit = problem.fit_smooth(&problem.outcomes.dataset(x)?)?;
     let mut influence = Influence::of(&fit, problem.units.clone())?;
     if options.roles.trials.is_some() && clusters.is_none() {
         influence = influence.removing(&Clusters::new(numbers))?;
