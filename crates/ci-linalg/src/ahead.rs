@@ -2,6 +2,9 @@
 
 use faer::MatRef;
 
+/// The values in a cache line.
+pub(crate) const LINE: usize = 8;
+
 /// Rows that will be wanted soon. A kernel that asks for them as it goes overlaps its arithmetic with
 /// the wait for memory, which the processor does not do by itself for so many short runs.
 ///

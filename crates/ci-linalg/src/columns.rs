@@ -8,8 +8,8 @@ use pulp::{Simd, WithSimd};
 
 use crate::arch::arch;
 use crate::storage::Storage;
-use crate::vector::{add, dot};
-use crate::{Gram, blocks, fill_rows, sum_over_rows};
+use crate::vector::{add, dot_fetching};
+use crate::{BLOCK_ROWS, Gram, blocks, fill_rows, sum_over_rows};
 
 /// A matrix whose columns are consecutive slices of one allocation.
 ///
@@ -134,7 +134,7 @@ impl Columns {
     /// Adds to `out` the rows from `first` on, each multiplied by its entry of `factors`.
     pub fn add_rows(&self, first: usize, factors: &[f64], out: &mut [f64]) {
         for (j, out) in out.iter_mut().enumerate() {
-            *out += dot(&self.column(j)[first..][..factors.len()], factors);
+            *out += dot_fetching::<BLOCK_ROWS>(&self.column(j)[first..][..factors.len()], factors);
         }
     }
 

@@ -35,7 +35,7 @@ impl Storage {
         Self(Memory::Mapped(pages, length))
     }
 
-    /// Values written by `fill` a block at a time, in parallel if they are many.
+    /// Values written over zeros by `fill` a block at a time, in parallel if they are many.
     pub fn from_blocks(length: usize, fill: impl Fn(Range<usize>, &mut [f64]) + Sync) -> Self {
         let mut values = Self::zeros(length);
         let step = if length >= HUGE { HUGE_PAGE / size_of::<f64>() } else { HUGE };

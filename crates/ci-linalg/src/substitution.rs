@@ -3,14 +3,12 @@
 use faer::MatRef;
 use pulp::{Simd, WithSimd};
 
-use crate::ahead::Ahead;
+use crate::ahead::{Ahead, LINE};
 use crate::arch::arch;
 
 /// A tile of this many columns, by `HEIGHT` registers of rows, stays in registers.
 const WIDTH: usize = 2;
 const HEIGHT: usize = 4;
-/// The values in a cache line.
-const LINE: usize = 8;
 
 /// Solves `Z R = X - centres` for an upper triangular `R`, by forward substitution in each row.
 pub(crate) struct Substitution {

@@ -2,6 +2,7 @@
 
 use pulp::{Simd, WithSimd};
 
+use crate::ahead::{LINE, fetch};
 use crate::arch::arch;
 
 /// Runs `work` with the machine's widest vector instructions enabled.
@@ -14,8 +15,14 @@ pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
 
 /// The inner product of two slices of one length.
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
-    struct Dot<'a>(&'a [f64], &'a [f64]);
-    impl WithSimd for Dot<'_> {
+    dot_fetching::<0>(a, b)
+}
+
+/// As [`dot`], while asking for the values `AHEAD` places on from `a`, if that is not zero.
+#[inline]
+pub(crate) fn dot_fetching<const AHEAD: usize>(a: &[f64], b: &[f64]) -> f64 {
+    struct Dot<'a, const AHEAD: usize>(&'a [f64], &'a [f64]);
+    impl<const AHEAD: usize> WithSimd for Dot<'_, AHEAD> {
         type Output = f64;
         #[inline(always)]
         fn with_simd<S: Simd>(self, simd: S) -> f64 {
@@ -23,6 +30,9 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
             let ((a_fours, a), (b_fours, b)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
             let mut sums = [simd.splat_f64s(0.0); 4];
             for (a, b) in a_fours.iter().zip(b_fours) {
+                for place in (0..if AHEAD > 0 { 4 * S::F64_LANES } else { 0 }).step_by(LINE) {
+                    fetch(a.as_ptr().cast::<f64>().wrapping_add(AHEAD + place));
+                }
                 for k in 0..4 {
                     sums[k] = simd.mul_add_e_f64s(a[k], b[k], sums[k]);
                 }
@@ -39,7 +49,7 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     if a.len() < 8 {
         return a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + a * b);
     }
-    arch().dispatch(Dot(a, b))
+    arch().dispatch(Dot::<AHEAD>(a, b))
 }
 
 /// The sum of the `terms`, in whichever order is quickest on this machine.

@@ -7,10 +7,12 @@ mod local;
 mod problem;
 mod simplex;
 
+use std::cell::LazyCell;
 use std::sync::{Arc, OnceLock};
 
 use ci_linalg::faer::Mat;
-use ci_linalg::{Cholesky, Columns};
+use ci_linalg::vector::update;
+use ci_linalg::{Cholesky, Columns, Storage};
 
 use self::basis::Basis;
 use self::batch::{Neighbourhood, weighted_only};
@@ -29,7 +31,7 @@ use crate::{Dataset, Estimator, Linearization, Model, Multipliers, Quantile, Res
 pub struct QuantileFit {
     loss: Quantile,
     /// The response less the offset and `shift`, which the intercept takes up.
-    targets: Vec<f64>,
+    targets: Storage,
     shift: f64,
     point: Vec<f64>,
     basis: Basis,
@@ -47,16 +49,20 @@ impl Model for Quantile {
 
     fn fit_to(&self, data: &Arc<Dataset>) -> Result<QuantileFit> {
         let shift = if data.whitened.constant().is_some() { typical_response(data) } else { 0.0 };
-        let targets: Vec<f64> =
-            data.y().iter().enumerate().map(|(i, y)| (y - data.offset_at(i)) - shift).collect();
+        let targets = Storage::from_blocks(data.rows(), |rows, out| {
+            data.add_offset(&rows, out);
+            update(out, &data.y()[rows], |offset, y| (y - offset) - shift);
+        });
         let problem = problem(*self, data, &targets);
         let Station { point, basis, local, objective } =
-            problem.solve_cold(data.regress(|i| targets[i]))?;
+            problem.solve_cold(|| data.regress(|i| targets[i]))?;
         let Local { residuals, flat, .. } = local;
 
         let weights = data.weights();
-        let derivatives = Columns::from_fn(data.rows(), 2, |i, j| {
-            if j == 0 { weights[i] * self.slope(residuals[i]) } else { weights[i] }
+        let mut derivatives = Columns::zeros(data.rows(), 2);
+        derivatives.columns_mut().for_each(|column| column.copy_from_slice(weights));
+        update(derivatives.column_mut(0), &residuals, |weight, residual| {
+            weight * self.slope(residual)
         });
         let gram = Mat::<f64>::identity(data.rank(), data.rank()) * data.total_weight;
         let gram = Cholesky::with_rank(gram.as_ref(), data.rank());
@@ -169,11 +175,16 @@ impl Estimator for QuantileFit {
     fn refit(&self, weights: &[f64]) -> Result<Solution> {
         let weights = self.data().reweighted(weights)?;
         // Rows without weight must not leak into the start, which settles ties and lost terms.
-        let mean = weighted_mean(&self.targets, &weights);
-        let start = self.data().regress(|i| if weights[i] > 0.0 { self.targets[i] } else { mean });
+        let start = LazyCell::new(|| {
+            let mean = weighted_mean(&self.targets, &weights);
+            self.data().regress(|i| if weights[i] > 0.0 { self.targets[i] } else { mean })
+        });
         let mut found =
-            Problem { weights: &weights, ..self.problem() }.solve_cold(start.clone())?;
-        restore(&mut found.point, &start, &found.basis.free_directions());
+            Problem { weights: &weights, ..self.problem() }.solve_cold(|| start.clone())?;
+        let lost = found.basis.free_directions();
+        if !lost.is_empty() {
+            restore(&mut found.point, &start, &lost);
+        }
         Ok(self.solution_at(&found.point, &found.basis))
     }
 

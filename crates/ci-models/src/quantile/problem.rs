@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ci_linalg::vector::{add, add_scaled, dot, norm, sum, vectorized};
-use ci_linalg::{BLOCK_ROWS, Columns, blocks, fill_and_sum};
+use ci_linalg::{BLOCK_ROWS, Cholesky, Columns, blocks, fill_and_sum};
 
 use super::basis::Basis;
 use super::local::{Local, TINY};
@@ -41,8 +41,9 @@ fn scatter(row: usize) -> f64 {
 }
 
 impl<'a> Problem<'a> {
-    /// The optimum, from a rough `start` such as least squares.
-    pub fn solve_cold(self, start: Vec<f64>) -> Result<Station<'a>> {
+    /// The optimum. A small problem goes from a rough `start` such as least squares, and a large one
+    /// from the optimum for a sample.
+    pub fn solve_cold(self, start: impl FnOnce() -> Vec<f64>) -> Result<Station<'a>> {
         let (rows, terms, tau) = (self.z.rows() as f64, self.z.columns(), self.loss.tau());
         // A fit to m rows misses by spread / sqrt(m) in probability; this m makes the least work.
         let spread = (tau * (1.0 - tau) * terms as f64).sqrt();
@@ -50,14 +51,14 @@ impl<'a> Problem<'a> {
             (3.0 * rows * spread).powf(2.0 / 3.0).max(10.0 * terms as f64 / tau.min(1.0 - tau));
         let near = 8.0 * rows * spread / sample.sqrt();
         if sample + near > 0.4 * rows {
-            return self.solve(start, Basis::empty(terms), self.z.rows());
+            return self.solve(start(), Basis::empty(terms), self.z.rows());
         }
-        let start = self.solve_sample(sample, start)?;
+        let start = self.solve_sample(sample)?;
         self.solve(start, Basis::empty(terms), near as usize)
     }
 
     /// The optimum for about `size` rows, drawn in proportion to leverage to keep rare levels.
-    fn solve_sample(self, size: f64, start: Vec<f64>) -> Result<Vec<f64>> {
+    fn solve_sample(self, size: f64) -> Result<Vec<f64>> {
         let rate = size / dot(self.weights, self.squared_norms);
         let chance = |i: usize| (rate * self.weights[i] * self.squared_norms[i]).min(1.0);
         let rows: Vec<usize> =
@@ -71,7 +72,10 @@ impl<'a> Problem<'a> {
             targets: &pick(&|i| self.targets[i]),
             weights: &pick(&|i| self.weights[i] / chance(i)),
         };
-        let terms = start.len();
+        let weighted: Vec<f64> =
+            sample.weights.iter().zip(sample.targets).map(|(w, y)| w * y).collect();
+        let gram = Cholesky::revealing_rank(sample.z.weighted_gram(sample.weights).as_ref());
+        let (start, terms) = (gram.solve(&sample.z.transpose_times(&weighted)), self.z.columns());
         Ok(sample.solve(start, Basis::empty(terms), rows.len())?.point)
     }
 
