@@ -179,3 +179,21 @@ fn a_counted_row_draws_as_its_copies_would() {
         assert!((variance - count).abs() <= 0.05 * count, "{count}: {variance}");
     }
 }
+
+/// A group's mean rests on its own rows alone, however many other groups there are.
+#[test]
+fn a_group_mean_has_its_own_degrees_of_freedom_in_narrow_and_wide_designs() {
+    let (level, rows) = (Level::default(), 12);
+    for groups in [3, 40] {
+        let x = Mat::from_fn(groups * rows, groups, |i, j| f64::from(i % groups == j));
+        let y: Vec<f64> = (0..groups * rows).map(|i| (i as f64).sin()).collect();
+        let fit = Linear.fit(x.as_ref(), &y).unwrap();
+        for interval in ci_inference::Sandwich::default().of(&fit).unwrap().intervals(level) {
+            let (lower, upper) = interval.bounds().unwrap();
+            // R's qt(0.975, 11).
+            assert!(
+                ((upper - lower) / (2.0 * interval.std_error.unwrap()) - 2.20098516).abs() < 1e-7
+            );
+        }
+    }
+}

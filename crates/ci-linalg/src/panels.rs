@@ -5,7 +5,7 @@ use std::ops::Range;
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
-use crate::ahead::fetch;
+use crate::ahead::{LINE, fetch};
 use crate::arch::arch;
 use crate::{Aligned, Columns, multiply};
 
@@ -146,7 +146,7 @@ impl Cross<'_> {
             let vectors: [_; HALF] =
                 std::array::from_fn(|k| &vectors[(first + k) * height + t * parts..][..parts]);
             // The tile's next columns follow. Each half of the vectors fetches half of their lines.
-            let next = columns.as_ptr_range().end.cast::<[u8; 64]>();
+            let next = columns.as_ptr_range().end.cast::<[f64; LINE]>();
             (0..N).for_each(|line| fetch(next.wrapping_add(first / HALF * N + line)));
             for i in 0..parts {
                 for (k, vector) in vectors.iter().enumerate() {

@@ -213,6 +213,11 @@ impl Dataset {
         self.whitened.transform().transpose_times(gradient)
     }
 
+    /// `Z' W Z` under the data's own weights, as whitening leaves it.
+    pub(crate) fn gram(&self) -> Mat<f64> {
+        Mat::<f64>::identity(self.rank(), self.rank()) * self.total_weight
+    }
+
     pub(crate) fn offset_at(&self, row: usize) -> f64 {
         self.offset.as_ref().map_or(0.0, |offset| offset[row])
     }

@@ -10,7 +10,6 @@ mod simplex;
 use std::cell::LazyCell;
 use std::sync::{Arc, OnceLock};
 
-use ci_linalg::faer::Mat;
 use ci_linalg::vector::update;
 use ci_linalg::{Cholesky, Columns, Storage};
 
@@ -64,8 +63,7 @@ impl Model for Quantile {
         update(derivatives.column_mut(0), &residuals, |weight, residual| {
             weight * self.slope(residual)
         });
-        let gram = Mat::<f64>::identity(data.rank(), data.rank()) * data.total_weight;
-        let gram = Cholesky::with_rank(gram.as_ref(), data.rank());
+        let gram = Cholesky::with_rank(data.gram().as_ref(), data.rank());
         let mut linearization = Linearization::new(data, derivatives, &gram);
         linearization.quantile = Some(self.tau());
         linearization.resolution = 1e-10 * typical_size(weights, |i| targets[i]);

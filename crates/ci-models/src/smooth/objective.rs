@@ -91,7 +91,7 @@ impl Objective<'_> {
         is_known.then(|| {
             let mut curvature = [0.0];
             loss.curvature(&[0.0], &mut curvature);
-            Mat::<f64>::identity(data.rank(), data.rank()) * (curvature[0] * data.total_weight)
+            data.gram() * curvature[0]
         })
     }
 
